@@ -1,0 +1,28 @@
+"""Fixtures and settings that every test folder shares."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import toolchain
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    max_examples=100,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=toolchain.FORMATS)
+def symbol_format(request):
+    """Runs a test once for each symbol format: "mdb" and "pdb"."""
+    return request.param
+
+
+@pytest.fixture(params=toolchain.RUNTIMES)
+def runtime(request):
+    """Runs a test once for each runtime, and gives the path of its `mono`."""
+    return toolchain.runtime(request.param)
