@@ -1,0 +1,56 @@
+"""What an engine reports.
+
+A `Halt` holds every thread until one `Engine.resume` answers it. Threads can halt at the same moment,
+so several may be outstanding; the process runs when the last one is answered.
+"""
+
+from msgspec import Struct
+
+from mono_dap.engine.modules import Module
+
+
+class Halt(Struct, frozen=True):
+    thread: int
+
+
+class ModulesLoaded(Halt, frozen=True):
+    """The modules are in the type system, and none of their code has run yet."""
+
+    modules: tuple[Module, ...]
+
+
+class BreakpointHit(Halt, frozen=True):
+    breakpoints: tuple[int, ...]
+
+
+class StepEnded(Halt, frozen=True):
+    """The step is over and no longer armed. Breakpoints at the place where it ended are not reported."""
+
+
+class Paused(Halt, frozen=True):
+    """The answer to `Engine.pause`. `thread` is any live thread."""
+
+
+class ModuleUnloaded(Struct, frozen=True):
+    """The module is out of the type system, and its breakpoints are gone."""
+
+    module: Module
+
+
+class ThreadStarted(Struct, frozen=True):
+    thread: int
+
+
+class ThreadExited(Struct, frozen=True):
+    thread: int
+
+
+class Ended(Struct, frozen=True):
+    """The last event: the process, or our hold on it, is gone."""
+
+    exit_code: int | None = None
+    problem: str | None = None
+    """Set when the engine failed rather than the program ended."""
+
+
+Event = Halt | ModuleUnloaded | ThreadStarted | ThreadExited | Ended

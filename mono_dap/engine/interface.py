@@ -1,0 +1,130 @@
+"""What every engine does.
+
+An engine runs the process and reads it. It knows nothing of lines, names or display. Reads take and
+return batches, since round trips are the cost that matters, and need a halted process. Any method may
+be called while another is waiting, and may be cancelled. Failures are `DebugError`s.
+
+An engine is opened by an async context manager. On entry the process is on its way to a first
+`ModulesLoaded`; on exit the engine's own tasks, processes and files are gone.
+"""
+
+from collections.abc import Collection, Sequence
+from enum import Enum
+from typing import Protocol
+
+from msgspec import Struct
+
+from mono_dap.engine.events import Event
+from mono_dap.engine.modules import Module
+from mono_dap.engine.types import Field, Method, TypeSystem
+from mono_dap.engine.values import Array, Object, String, Value
+
+
+class CodeLocation(Struct, frozen=True):
+    """The one coordinate of the whole program. It covers every instantiation of a generic method."""
+
+    module: Module
+    token: int
+    il_offset: int
+
+
+class Thread(Struct, frozen=True):
+    id: int
+    name: str | None
+
+
+class ManagedFrame(Struct, frozen=True):
+    thread: int
+    handle: int
+    """The engine's own name for this frame."""
+    method: Method
+    il_offset: int
+    """The last sequence point reached, so in a caller one inside the calling statement. -1 in the prologue."""
+    address: int | None = None
+
+
+class ForeignFrame(Struct, frozen=True):
+    """A frame with no metadata behind it: C code, a runtime stub or an emitted method."""
+
+    thread: int
+    handle: int
+    name: str
+    address: int | None = None
+    library: str | None = None
+    path: str | None = None
+    line: int | None = None
+
+
+Frame = ManagedFrame | ForeignFrame
+
+
+class SlotKind(Enum):
+    THIS = "this"
+    ARGUMENT = "argument"
+    LOCAL = "local"
+
+
+class Slot(Struct, frozen=True):
+    """A variable of a frame: `this`, a parameter by position (not counting `this`) or a local by IL slot."""
+
+    kind: SlotKind
+    index: int = 0
+
+
+class StepDepth(Enum):
+    INTO = "into"
+    """To the next sequence point that the thread reaches in any frame."""
+    OVER = "over"
+    """To the next sequence point in the top managed frame or, once that is gone, in a caller."""
+    OUT = "out"
+    """To the first sequence point in a caller, which is the one right after the call if all goes well."""
+
+
+class Engine(Protocol):
+    types: TypeSystem
+
+    async def next_event(self) -> Event:
+        """Waits for what happens next. Only one task calls this, and never again after `Ended`."""
+
+    async def resume(self) -> None:
+        """Answers one `Halt`. Frames and references read before are void. An armed step stays armed."""
+
+    async def pause(self) -> None:
+        """Brings about one `Paused`, whether or not other halts are outstanding."""
+
+    async def arm_step(self, thread: int, depth: StepDepth, modules: Collection[Module]) -> None:
+        """Makes the thread halt with `StepEnded` once it has gone that far, in one of `modules`.
+
+        Recursive calls and other threads do not end the step; an exception handler in the frame or in a
+        caller does. Replaces the step that was armed before.
+        """
+
+    async def disarm_step(self) -> None:
+        """Forgets the armed step, if there is one."""
+
+    async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
+        """Gives for each sequence point its breakpoint's id, or why it has none. Works while running."""
+
+    async def remove_breakpoints(self, breakpoints: Sequence[int]) -> None:
+        """Works while running. Hits that are already on their way may still be reported."""
+
+    async def threads(self) -> list[Thread]:
+        """The program's threads, the main thread first. Works while running."""
+
+    async def frames(self, thread: int) -> Sequence[Frame]:
+        """A thread's whole stack, innermost first, without the runtime's wrappers and trampolines."""
+
+    async def read_slots(self, frame: ManagedFrame, slots: Sequence[Slot]) -> list[Value]:
+        """A by-reference variable, such as a struct's `this`, gives the value that it refers to."""
+
+    async def read_fields(self, reads: Sequence[tuple[Object, Sequence[Field]]]) -> list[list[Value]]:
+        """Some instance fields of each of some objects."""
+
+    async def read_statics(self, frame: ManagedFrame, fields: Sequence[Field]) -> list[Value]:
+        """Static fields, not constants, as the frame's thread and domain see them. Runs no code."""
+
+    async def read_elements(self, array: Array, start: int, count: int) -> list[Value]:
+        """Elements in row-major order, counted from zero whatever the bounds."""
+
+    async def read_text(self, string: String, start: int, count: int) -> str:
+        """Part of a string, in the form of `String.prefix`."""
