@@ -1,0 +1,18 @@
+"""The `mono-dap` command. Each subcommand has a module here."""
+
+import sys
+
+
+def main() -> int:
+    """Runs the command line and returns the exit status."""
+    try:
+        if len(sys.argv) == 1:
+            # This is how editors start us, and they wait for every import.
+            from mono_dap.dap.serve import serve
+
+            return serve(None)
+        from mono_dap.cli.parser import dispatch
+
+        return dispatch(sys.argv[1:])
+    except KeyboardInterrupt:
+        return 130
