@@ -1,0 +1,217 @@
+"""Checked access to untrusted bytes: every read either succeeds or raises `SymbolError`."""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import construct
+
+T = TypeVar("T")
+
+MAX_INFLATED = 256 << 20
+MAX_DEPTH = 64  # Of anything that nests, so that a cycle in a file ends in an error.
+
+
+class SymbolError(Exception):
+    """An assembly or symbol file is unreadable, truncated or corrupt."""
+
+
+def corrupt(label: str, place: str, problem: str) -> SymbolError:
+    """The error for a fault at some place in the file called `label`."""
+    return SymbolError(f"{label} is corrupt ({place}: {problem}); rebuild it.")
+
+
+def read_file(path: str) -> bytes:
+    """A copy of a file. A mapping would raise SIGBUS when the user rebuilds it in place."""
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise SymbolError(f"Cannot read {path} ({error.strerror}); check its path and mode.") from error
+
+
+class Reader:
+    """A cursor over `data[position:end]`, which is the part called `place` of the file called `label`."""
+
+    __slots__ = ("data", "end", "label", "place", "position")
+
+    def __init__(self, data: bytes, label: str, place: str, position: int = 0, end: int | None = None):
+        self.data, self.label, self.place, self.position = data, label, place, position
+        self.end = len(data) if end is None else end
+
+    def error(self, problem: str) -> SymbolError:
+        """The error for a fault at the cursor."""
+        return corrupt(self.label, f"{self.place} at offset {self.position:#x}", problem)
+
+    def part(self, place: str, offset: int, size: int | None = None) -> Reader:
+        """A new cursor `offset` bytes on from this one, over `size` bytes or all the rest."""
+        start = self.position + offset
+        part = Reader(self.data, self.label, place, start, self.end if size is None else start + size)
+        if not self.position <= start <= part.end <= self.end:
+            raise part.error("it lies out of bounds")
+        return part
+
+    @property
+    def remaining(self) -> int:
+        return self.end - self.position
+
+    def take(self, size: int) -> bytes:
+        start = self.position
+        if not 0 <= size <= self.end - start:
+            raise self.error("the data ends early")
+        self.position = start + size
+        return self.data[start : start + size]
+
+    def rest(self) -> bytes:
+        return self.take(self.remaining)
+
+    def byte(self) -> int:
+        position = self.position
+        if position >= self.end:
+            raise self.error("the data ends early")
+        self.position = position + 1
+        return self.data[position]
+
+    def peek(self) -> int:
+        value = self.byte()
+        self.position -= 1
+        return value
+
+    def number(self, code: str) -> Any:
+        """One little-endian value, by its `struct` code."""
+        return struct.unpack("<" + code, self.take(struct.calcsize("<" + code)))[0]
+
+    def parse(self, layout: construct.Construct[Any, Any]) -> Any:
+        """One record of a fixed size."""
+        return layout.parse(self.take(layout.sizeof()))
+
+    def text(self, size: int) -> str:
+        return self.take(size).decode("utf-8", "replace")
+
+    def terminated_text(self) -> str:
+        """UTF-8 up to a zero byte, which is consumed."""
+        text = self.text(self.data.find(0, self.position, self.end) - self.position)
+        self.position += 1
+        return text
+
+    def compressed(self) -> int:
+        """An unsigned integer of ECMA-335 II.23.2."""
+        first = self.byte()
+        if first < 0x80:
+            return first
+        if first < 0xC0:
+            return (first & 0x3F) << 8 | self.byte()
+        if first < 0xE0:
+            return (first & 0x1F) << 24 | int.from_bytes(self.take(3), "big")
+        raise self.error("a compressed integer is malformed")
+
+    def compressed_signed(self) -> int:
+        """A signed integer of ECMA-335 II.23.2, whose sign is rotated into the lowest bit."""
+        start = self.position
+        value = self.compressed()
+        if not value & 1:
+            return value >> 1
+        return (value >> 1) - {1: 1 << 6, 2: 1 << 13, 4: 1 << 28}[self.position - start]
+
+    def leb128(self) -> int:
+        """An integer in seven-bit groups. MDB writes a negative one as its 32-bit complement."""
+        value = 0
+        for shift in (0, 7, 14, 21, 28):
+            group = self.byte()
+            value |= (group & 0x7F) << shift
+            if group < 0x80:
+                return (value & 0x7FFFFFFF) - (value & 0x80000000)
+        raise self.error("an integer is too long")
+
+    def inflate(self, size: int) -> bytes:
+        """The rest, which is deflated and claims to grow to `size` bytes."""
+        import zlib
+
+        if not 0 < size <= MAX_INFLATED:
+            raise self.error(f"deflated data claims {size} bytes, and the limit is {MAX_INFLATED}")
+        try:
+            data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(self.rest(), size + 1)
+        except zlib.error as error:
+            raise self.error("deflated data is damaged") from error
+        if len(data) != size:
+            raise self.error("deflated data has the wrong size")
+        return data
+
+    def repeat(self, count: int, read: Callable[[], T]) -> tuple[T, ...]:
+        """`count` items of at least a byte each."""
+        if not 0 <= count <= self.remaining:
+            raise self.error(f"{count} items cannot fit")
+        return tuple([read() for _ in range(count)])
+
+
+def _struct_code(field: Any, context: object) -> str:
+    while not isinstance(field, construct.FormatField):
+        if isinstance(field, construct.IfThenElse):
+            choice: Any = field
+            field = choice.thensubcon if choice.condfunc(context) else choice.elsesubcon
+        else:
+            field = field.subcon
+    return str(field.fmtstr[1:])
+
+
+class Table:
+    """Rows of integers, numbered from 1, read with `struct` formats derived from a construct layout.
+
+    Making one moves `source` past its rows. `context` decides the layout's conditional widths.
+    """
+
+    def __init__(self, name: str, layout: Any, count: int, source: Reader, context: object = None):
+        self.name, self.count = name, count
+        self._columns: dict[str, tuple[int, struct.Struct]] = {}
+        row_format = "<"
+        for field in layout.subcons:
+            code = _struct_code(field, context)
+            self._columns[field.name] = struct.calcsize(row_format), struct.Struct("<" + code)
+            row_format += code
+        self._row = struct.Struct(row_format)
+        self._rows = source.part(f"table {name}", 0, count * self._row.size)
+        source.position = self._rows.end
+
+    def error(self, row: int, problem: str) -> SymbolError:
+        """The error for a fault in a row."""
+        return corrupt(self._rows.label, f"row {row} of table {self.name}", problem)
+
+    def _offset(self, row: int) -> int:
+        if not 1 <= row <= self.count:
+            raise self.error(row, f"there are only {self.count} rows")
+        return self._rows.position + (row - 1) * self._row.size
+
+    def row(self, row: int) -> tuple[int, ...]:
+        return self._row.unpack_from(self._rows.data, self._offset(row))
+
+    def cell(self, row: int, column: str) -> int:
+        offset, cell = self._columns[column]
+        value: int = cell.unpack_from(self._rows.data, self._offset(row) + offset)[0]
+        return value
+
+    def column(self, column: str) -> tuple[int, ...]:
+        """A whole column, gathered by strided slices so that no Python code runs for each row."""
+        offset, cell = self._columns[column]
+        rows, packed = self._rows, bytearray(self.count * cell.size)
+        for index in range(cell.size):
+            packed[index :: cell.size] = rows.data[rows.position + offset + index : rows.end : self._row.size]
+        return struct.unpack(f"<{self.count}{cell.format[1:]}", packed)
+
+    def last_row_up_to(self, column: str, value: int) -> int:
+        """The last row whose cell in a sorted column is at most `value`, or 0."""
+        return bisect_right(range(1, self.count + 1), value, key=lambda row: self.cell(row, column))
+
+    def rows_with(self, column: str, value: int) -> range:
+        """The rows that hold `value` in a sorted column."""
+        first = last = self.last_row_up_to(column, value)
+        while first and self.cell(first, column) == value:
+            first -= 1
+        return range(first + 1, last + 1)
+
+    def run(self, row: int, column: str, target: Table) -> range:
+        """The rows of `target` that a row owns: from its own cell up to the next row's."""
+        end = self.cell(row + 1, column) if row < self.count else target.count + 1
+        return range(self.cell(row, column), min(end, target.count + 1))

@@ -1,0 +1,96 @@
+"""Finds the symbols that belong to an assembly, or says why there are none."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from mono_dap.symbols.binary import Reader, SymbolError, read_file
+from mono_dap.symbols.interface import Symbols
+from mono_dap.symbols.metadata import SIGNATURE, Metadata
+
+if TYPE_CHECKING:
+    from mono_dap.symbols.assembly import Assembly
+
+_WINDOWS_PDB = b"Microsoft C/C++"
+_WINDOWS_FIX = "which Mono cannot use; rebuild with -debug:portable or <DebugType>portable</DebugType>."
+
+
+def find_symbols(assembly: Assembly, given: bytes | None, search_paths: tuple[str, ...]) -> Symbols | str:
+    """The first symbols that match, or else what was wrong with the first that were tried."""
+    problems = []
+    for load in _candidates(assembly, given, search_paths):
+        try:
+            if symbols := load():
+                return symbols
+        except SymbolError as error:
+            problems.append(str(error))
+    return problems[0] if problems else _absence(assembly)
+
+
+def _candidates(
+    assembly: Assembly, given: bytes | None, search_paths: tuple[str, ...]
+) -> Iterator[Callable[[], Symbols | None]]:
+    """Mono's order: the assembly itself, then a Portable PDB, then an MDB."""
+    yield partial(_embedded, assembly)
+    if given:
+        yield partial(_parse, assembly, given, f"The symbol file of {assembly.label}", None)
+    if assembly.path is None:
+        return
+    # Mono follows a symbolic link, such as those into the GAC, before it looks for symbols.
+    homes = [assembly.path, os.path.realpath(assembly.path)]
+    homes += [os.path.join(folder, os.path.basename(assembly.path)) for folder in search_paths]
+    for home in dict.fromkeys(homes):
+        stem = home[:-4] if home.lower().endswith((".exe", ".dll")) else home
+        for path in (stem + ".pdb", home + ".mdb"):
+            if os.path.isfile(path):
+                yield partial(_from_file, assembly, path)
+
+
+def _embedded(assembly: Assembly) -> Symbols | None:
+    metadata = assembly.metadata
+    if not metadata["Document"].count:
+        data = assembly.image.embedded_pdb()
+        if data is None:
+            return None
+        metadata = Metadata(Reader(data, f"The PDB embedded in {assembly.label}", "the header"))
+    from mono_dap.symbols.portable_pdb import PortablePdb
+
+    return _checked(PortablePdb(assembly, metadata, None, is_embedded=True), metadata.label)
+
+
+def _from_file(assembly: Assembly, path: str) -> Symbols:
+    return _parse(assembly, read_file(path), path, path)
+
+
+def _parse(assembly: Assembly, data: bytes, label: str, path: str | None) -> Symbols:
+    reader = Reader(data, label, "the header")
+    if data.startswith(_WINDOWS_PDB):
+        raise SymbolError(f"{label} is a Windows PDB, {_WINDOWS_FIX}")
+    if data.startswith(SIGNATURE):
+        from mono_dap.symbols.portable_pdb import PortablePdb
+
+        return _checked(PortablePdb(assembly, Metadata(reader), path, is_embedded=False), label)
+    from mono_dap.symbols.mdb import Mdb
+
+    return _checked(Mdb(assembly, reader, path), label)
+
+
+def _checked(symbols: Symbols, label: str) -> Symbols:
+    if not symbols.matches_assembly:
+        name = os.path.basename(symbols.assembly.label)
+        raise SymbolError(
+            f"{label} does not match {name}, as it is from another build; rebuild both together."
+        )
+    return symbols
+
+
+def _absence(assembly: Assembly) -> str:
+    if assembly.image.wants_windows_pdb():
+        return f"{assembly.label} has no symbols: it was built for a Windows PDB, {_WINDOWS_FIX}"
+    return (
+        f"{assembly.label} has no symbols; build it with `mcs -debug` or `csc -debug:portable` "
+        "and keep the .mdb or .pdb file beside it."
+    )

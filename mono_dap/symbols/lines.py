@@ -1,0 +1,73 @@
+"""Chooses the places in IL that a source position stands for, from sequence points alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from mono_dap.symbols.model import Location
+
+if TYPE_CHECKING:
+    from mono_dap.symbols.assembly import Assembly
+
+_NOP = b"\0"
+
+
+def resolve(
+    assembly: Assembly, methods: list[list[Location]], line: int, column: int | None
+) -> list[Location]:
+    """Picks from `methods`, which holds each method's visible points in one document, in IL order."""
+    places = [place for method in methods for place in method]
+    if on_line := [place for place in places if place.point.line == line]:
+        if column is not None:
+            columns = [place.point.column for place in on_line]
+            chosen = min((start for start in columns if start >= column), default=max(columns))
+            on_line = [place for place in on_line if place.point.column == chosen]
+        return _first_of_each_method(on_line)
+
+    bodies = [body for method in methods if (body := _body_around(assembly, method, line))]
+    innermost = max(bodies, key=lambda body: min(map(_start, body)), default=[])
+    if around := [place for place in places if place.point.line < line <= place.point.end_line]:
+        statement = max(map(_start, around))
+        # A statement that holds a whole lambda does not stand for the lines inside that lambda.
+        if not innermost or statement >= min(map(_start, innermost)):
+            return _first_of_each_method(place for place in around if _start(place) == statement)
+    return _first_of_each_method(place for place in innermost if place.point.line > line)
+
+
+def _start(place: Location) -> tuple[int, int]:
+    return place.point.line, place.point.column
+
+
+def _first_of_each_method(places: Iterable[Location]) -> list[Location]:
+    """First in the source, not in IL, where a loop's condition comes after its body."""
+    first: dict[int, Location] = {}
+    for place in sorted(places, key=lambda place: (place.token, _start(place), place.il_offset)):
+        first.setdefault(place.token, place)
+    return list(first.values())
+
+
+def _body_around(assembly: Assembly, places: list[Location], line: int) -> list[Location]:
+    """The points of a method's own text, if the line is in that text or is its signature."""
+    if not _spans(places, line):
+        return []
+    method = assembly.method(places[0].token)
+    il = method.body.il if method.body else b""
+    # Unless they optimize, both compilers give an opening brace a nop of its own.
+    braces = [place for place in places if il.startswith(_NOP, place.il_offset)]
+    if method.name in (".ctor", ".cctor"):
+        # Field initializers from all over the class run first, and the lines between them are not ours.
+        if not braces:
+            return []
+        places = [place for place in places if _start(braces[0]) <= _start(place) <= _start(places[-1])]
+        if not _spans(places, line):
+            return []
+    first, last = min(places, key=_start), max(places, key=_start)
+    # A signature has no point. It is on the line above an opening brace that lines up with the closing one.
+    if line < first.point.line and not (first in braces and first.point.column == last.point.column):
+        return []
+    return places
+
+
+def _spans(places: list[Location], line: int) -> bool:
+    return any(p.point.line - 1 <= line for p in places) and any(line <= p.point.end_line for p in places)
