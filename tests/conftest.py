@@ -3,7 +3,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import toolchain
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import toolchain  # noqa: E402
 
 settings.register_profile(
     "quick",
@@ -26,3 +28,7 @@ def symbol_format(request):
 def runtime(request):
     """Runs a test once for each runtime, and gives the path of its `mono`."""
     return toolchain.runtime(request.param)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only(engine, format, runtime): narrows where a scenario runs")

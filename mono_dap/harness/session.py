@@ -96,7 +96,7 @@ class Session:
         return cls(Client.spawn(adapter, timeout=timeout), source=source, on_output=on_output)
 
     def initialize(self, **arguments: Any) -> Json:
-        """Returns the adapter's capabilities. Needed before `launch` only to change what the client claims."""
+        """Returns the adapter's capabilities. Call it before `launch` to change what the client claims."""
         claims = {
             "clientID": "mono-dap-harness",
             "adapterID": "mono",

@@ -1,0 +1,50 @@
+"""Finds the processes that a test leaves behind."""
+
+import contextlib
+import ctypes
+import os
+import select
+import signal
+from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+@contextlib.contextmanager
+def no_process_left(grace=5):
+    """Fails if a process started within the block, at any depth, outlives it. It is then killed."""
+    prctl = ctypes.CDLL(None).prctl
+    before = children()
+    # Orphans now become our children instead of init's, so none can slip away.
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    survivors = []
+    try:
+        yield
+    finally:
+        while left := children() - before:
+            for pid in left:
+                if not ends(pid, grace):
+                    survivors.append(Path(f"/proc/{pid}/cmdline").read_bytes().replace(b"\0", b" "))
+                    os.kill(pid, signal.SIGKILL)
+            for pid in left:
+                os.waitpid(pid, 0)
+        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+    assert not survivors, f"Left running: {survivors}"
+
+
+def children():
+    """The ids of this process's children."""
+    lists = Path("/proc/self/task").glob("*/children")
+    return {int(pid) for path in lists for pid in path.read_text().split()}
+
+
+def ends(pid, timeout=10):
+    """Waits for a process to end, and tells whether it did."""
+    try:
+        handle = os.pidfd_open(pid)
+    except ProcessLookupError:
+        return True
+    try:
+        return bool(select.select([handle], [], [], timeout)[0])
+    finally:
+        os.close(handle)
