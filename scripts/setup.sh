@@ -1,0 +1,61 @@
+# Sourced by the other scripts, from the top of the checkout. Each function does nothing if its work is done.
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# Prints the first Python that is new enough and can make a virtual environment.
+find_python() {
+    for python in python3 python3.13 python3.12 python3.11; do
+        if "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
+
+# lack WHAT PACKAGES: notes something that is missing, and the Debian packages that provide it.
+lack() {
+    lacking="${lacking:+$lacking, }$1"
+    packages="$packages $2"
+}
+
+# install_system_packages [test]: what debugging needs, and with "test" what the tests need too.
+install_system_packages() {
+    lacking='' packages=''
+    find_python >/dev/null || lack "Python 3.11 or newer with venv" "python3 python3-venv"
+    { has mono && has mcs; } || lack "Mono with its mcs compiler" mono-devel
+    has gdb || lack gdb gdb
+    if [ "${1:-}" = test ]; then
+        echo '#include <stdio.h>' | gcc -E - >/dev/null 2>&1 || lack "gcc with the C headers" "gcc libc6-dev"
+        has strip || lack binutils binutils
+    fi
+    [ -n "$packages" ] || return 0
+
+    if ! has apt-get; then
+        echo "Install $lacking, then run this again. Debian's packages for them are:$packages." >&2
+        exit 1
+    fi
+    sudo=''
+    if [ "$(id -u)" != 0 ]; then
+        has sudo || { echo "As root, run: apt-get install$packages. Then run this again." >&2; exit 1; }
+        sudo=sudo
+    fi
+    echo "Installing$packages" >&2
+    $sudo apt-get update -qq
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages
+}
+
+# make_venv [dev]: .venv with this checkout installed, and with "dev" the tools that check it. Puts it on PATH.
+make_venv() {
+    if [ ! -x .venv/bin/pip ]; then
+        python=$(find_python) || { echo "Install Python 3.11 or newer, then run this again." >&2; exit 1; }
+        "$python" -m venv .venv
+    fi
+    installed_from=".venv/pyproject${1:+-$1}.toml"
+    if ! cmp -s pyproject.toml "$installed_from"; then
+        echo "Installing mono-dap into .venv" >&2
+        .venv/bin/pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}"
+        cp pyproject.toml "$installed_from"
+    fi
+    PATH="$PWD/.venv/bin:$PATH"
+}
