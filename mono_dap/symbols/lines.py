@@ -1,8 +1,7 @@
-"""Chooses the places in IL that a source position stands for, from sequence points alone."""
+"""Chooses the places in IL that a source position stands for, without reading the source."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from mono_dap.symbols.model import Location
@@ -11,6 +10,7 @@ if TYPE_CHECKING:
     from mono_dap.symbols.assembly import Assembly
 
 _NOP = b"\0"
+_JUMPS = (b"\x2b", b"\x38")  # br.s and br.
 
 
 def resolve(
@@ -23,7 +23,7 @@ def resolve(
             columns = [place.point.column for place in on_line]
             chosen = min((start for start in columns if start >= column), default=max(columns))
             on_line = [place for place in on_line if place.point.column == chosen]
-        return _first_of_each_method(on_line)
+        return _first_of_each_method(assembly, on_line)
 
     bodies = [body for method in methods if (body := _body_around(assembly, method, line))]
     innermost = max(bodies, key=lambda body: min(map(_start, body)), default=[])
@@ -31,19 +31,28 @@ def resolve(
         statement = max(map(_start, around))
         # A statement that holds a whole lambda does not stand for the lines inside that lambda.
         if not innermost or statement >= min(map(_start, innermost)):
-            return _first_of_each_method(place for place in around if _start(place) == statement)
-    return _first_of_each_method(place for place in innermost if place.point.line > line)
+            return _first_of_each_method(assembly, [place for place in around if _start(place) == statement])
+    return _first_of_each_method(assembly, [place for place in innermost if place.point.line > line])
 
 
 def _start(place: Location) -> tuple[int, int]:
     return place.point.line, place.point.column
 
 
-def _first_of_each_method(places: Iterable[Location]) -> list[Location]:
+def _il(assembly: Assembly, place: Location) -> bytes:
+    body = assembly.method(place.token).body
+    return body.il if body else b""
+
+
+def _first_of_each_method(assembly: Assembly, places: list[Location]) -> list[Location]:
     """First in the source, not in IL, where a loop's condition comes after its body."""
     first: dict[int, Location] = {}
     for place in sorted(places, key=lambda place: (place.token, _start(place), place.il_offset)):
-        first.setdefault(place.token, place)
+        chosen = first.setdefault(place.token, place)
+        # mcs marks `while` twice: at the jump into the loop, and at the condition, which runs every time.
+        is_repeat = chosen is not place and _start(chosen) == _start(place)
+        if is_repeat and _il(assembly, chosen).startswith(_JUMPS, chosen.il_offset):
+            first[place.token] = place
     return list(first.values())
 
 
@@ -51,20 +60,19 @@ def _body_around(assembly: Assembly, places: list[Location], line: int) -> list[
     """The points of a method's own text, if the line is in that text or is its signature."""
     if not _spans(places, line):
         return []
-    method = assembly.method(places[0].token)
-    il = method.body.il if method.body else b""
+    il = _il(assembly, places[0])
     # Unless they optimize, both compilers give an opening brace a nop of its own.
-    braces = [place for place in places if il.startswith(_NOP, place.il_offset)]
-    if method.name in (".ctor", ".cctor"):
+    braces = [_start(place) for place in places if il.startswith(_NOP, place.il_offset)]
+    if assembly.method(places[0].token).name in (".ctor", ".cctor"):
         # Field initializers from all over the class run first, and the lines between them are not ours.
         if not braces:
             return []
-        places = [place for place in places if _start(braces[0]) <= _start(place) <= _start(places[-1])]
+        places = [place for place in places if braces[0] <= _start(place) <= _start(places[-1])]
         if not _spans(places, line):
             return []
     first, last = min(places, key=_start), max(places, key=_start)
     # A signature has no point. It is on the line above an opening brace that lines up with the closing one.
-    if line < first.point.line and not (first in braces and first.point.column == last.point.column):
+    if line < first.point.line and not (_start(first) in braces and first.point.column == last.point.column):
         return []
     return places
 

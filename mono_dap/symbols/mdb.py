@@ -172,7 +172,7 @@ class Mdb(Symbols):
 
 
 def _rows_holding(text: bytes, data: bytes, base: int, starts: tuple[int, ...]) -> set[int]:
-    """The rows whose data holds `text`, if each row's data runs from its start to the next one in the file."""
+    """The rows whose data holds `text`, if each runs from its start to the next start in the file."""
     hits = [base + match.start() for match in re.finditer(re.escape(text), data)]
     if not hits:
         return set()

@@ -65,7 +65,11 @@ class Metadata:
         if not offset:
             return self.blobs.part(place, 0, 0)
         reader = self.blobs.part(place, offset)
-        return reader.part(place, 0, reader.compressed())
+        size = reader.compressed()
+        if size > reader.end - reader.position:
+            raise reader.error("it lies out of bounds")
+        reader.end = reader.position + size
+        return reader
 
 
 def guid_text(raw: bytes) -> str:

@@ -39,7 +39,10 @@ class Location(Struct, frozen=True):
 
 
 class Local(Struct, frozen=True):
-    """A named local slot. `tuple_names` has one entry for each element of the tuples in its type."""
+    """A named local slot. `tuple_names` has one entry for each element of the tuples in its type.
+
+    A slot that holds a closure is not `hidden`: Roslyn calls it `CS$<>8__locals0` and mcs `$locvar0`.
+    """
 
     name: str
     slot: int

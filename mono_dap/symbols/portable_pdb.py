@@ -38,6 +38,7 @@ _EMBEDDED_SOURCE = "0e8a571b-6926-466e-b4ad-8ab04611f5fe"
 _SOURCE_LINK = "cc110556-a091-4d38-9fec-25ab9a351a6a"
 _DEBUGGER_HIDDEN = 0x1
 _MAX_PATH = 32767
+_LAST_INTEGER = re.compile(rb"([\x00-\x7f]|[\x80-\xbf].|[\xc0-\xff]...)+", re.DOTALL)
 
 
 class PortablePdb(Symbols):
@@ -74,18 +75,16 @@ class PortablePdb(Symbols):
         )
 
     def _documents_containing(self, text: bytes) -> Iterable[int]:
-        # Compilers store each component of a path as a blob, just before the first name that uses it.
-        names = self.metadata["Document"].column("Name")
-        heap = self.metadata.blobs.part("document names", 0).rest()
-        if text not in heap.lower():
+        if text not in self.metadata.blobs.part("document names", 0).rest().lower():
             return ()
-        # Only the last component is looked up, which is far cheaper than building each path.
+        # A name is a list of blobs, one for each path component. Looking at the last is enough.
         found = []
-        for number, name in enumerate(names, 1):
+        for number, name in enumerate(self.metadata["Document"].column("Name"), 1):
             reader = self.metadata.blob(name, "a document's name")
-            parts = _COMPRESSED.findall(reader.data, reader.position + 1, reader.end)
-            if parts:
-                reader.position = reader.end - len(parts[-1])
+            if reader.remaining > _MAX_PATH:
+                raise reader.error("the path is too long")
+            if last := _LAST_INTEGER.fullmatch(reader.data, reader.position + 1, reader.end):
+                reader.position = last.start(1)
                 if text in self.metadata.blob(reader.compressed(), "a document's name").rest().lower():
                     found.append(number)
         return found
@@ -102,20 +101,11 @@ class PortablePdb(Symbols):
     def _tokens(self) -> Iterable[int]:
         return (token_of("MethodDef", row + 1) for row in range(self._method_rows.count))
 
-    @cached_property
-    def _rows_by_document(self) -> dict[int, list[int]]:
-        """Methods that span several documents are listed under 0."""
-        rows: dict[int, list[int]] = {}
-        columns = zip(*map(self._method_rows.column, ("Document", "SequencePoints")), strict=True)
-        for row, (document, points) in enumerate(columns, 1):
-            if points:
-                rows.setdefault(document, []).append(row)
-        return rows
-
     def _tokens_in(self, number: int) -> Iterable[int]:
-        return [
-            token_of("MethodDef", row) for key in (number, 0) for row in self._rows_by_document.get(key, ())
-        ]
+        # A method that spans several documents names none in its row.
+        rows, wanted = self._method_rows, (number, 0)
+        columns = enumerate(zip(rows.column("Document"), rows.column("SequencePoints"), strict=True), 1)
+        return [token_of("MethodDef", row) for row, (home, points) in columns if home in wanted and points]
 
     def custom(self, table: str, row: int, kind: str) -> Reader | None:
         """The custom debug information of one kind on a row."""
@@ -148,9 +138,6 @@ class PortablePdb(Symbols):
     def source_link(self) -> str | None:
         reader = self.custom("Module", 1, _SOURCE_LINK)
         return reader.text(reader.remaining) if reader else None
-
-
-_COMPRESSED = re.compile(rb"[\x00-\x7f]|[\x80-\xbf].|[\xc0-\xff]...", re.DOTALL)
 
 
 class _Method(MethodSymbols):
