@@ -39,7 +39,7 @@ class ManagedFrame(Struct, frozen=True):
     """The engine's own name for this frame."""
     method: Method
     il_offset: int
-    """The last sequence point reached, so in a caller one inside the calling statement. -1 in the prologue."""
+    """The last sequence point reached, which in a caller is in the calling statement. -1 in the prologue."""
     address: int | None = None
 
 

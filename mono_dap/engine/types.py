@@ -105,7 +105,9 @@ class Type:
 
     @cached_property
     def is_enum(self) -> bool:
-        return self.code == ElementType.VALUETYPE and self.base is not None and self.base.name == "System.Enum"
+        return (
+            self.code == ElementType.VALUETYPE and self.base is not None and self.base.name == "System.Enum"
+        )
 
     @cached_property
     def fields(self) -> "tuple[Field, ...]":

@@ -1,0 +1,1 @@
+"""C# as users write and read it."""

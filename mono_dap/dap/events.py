@@ -1,0 +1,33 @@
+"""The debugger's notices as DAP events."""
+
+from collections.abc import Iterator
+
+from mono_dap.dap.client import Client, Json
+from mono_dap.debugger import notices
+from mono_dap.engine.events import ThreadExited, ThreadStarted
+
+
+def events_for(notice: notices.Notice, client: Client) -> Iterator[tuple[str, Json]]:
+    match notice:
+        case notices.Stopped():
+            body: Json = {"reason": notice.reason, "threadId": notice.thread, "allThreadsStopped": True}
+            if notice.breakpoints:
+                body["hitBreakpointIds"] = notice.breakpoints
+            yield "stopped", body
+        case notices.Output():
+            yield "output", {"category": notice.category, "output": notice.text}
+        case notices.BreakpointChanged():
+            yield "breakpoint", {"reason": "changed", "breakpoint": client.breakpoint(notice.breakpoint)}
+        case ThreadStarted():
+            yield "thread", {"reason": "started", "threadId": notice.thread}
+        case ThreadExited():
+            yield "thread", {"reason": "exited", "threadId": notice.thread}
+        case notices.ProcessStarted():
+            body = {"name": notice.name, "startMethod": "launch"}
+            if notice.pid is not None:
+                body |= {"systemProcessId": notice.pid, "isLocalProcess": True}
+            yield "process", body
+        case notices.Finished():
+            if notice.exit_code is not None:
+                yield "exited", {"exitCode": notice.exit_code}
+            yield "terminated", {}

@@ -1,0 +1,47 @@
+"""Threads and their stacks."""
+
+from mono_dap.dap.client import Json
+from mono_dap.dap.registry import Arguments, Count, request
+from mono_dap.dap.session import Session
+from mono_dap.debugger.stack import view_frame
+from mono_dap.engine.interface import Frame
+
+
+class StackTraceArguments(Arguments):
+    thread_id: int
+    start_frame: Count = 0
+    levels: Count = 0
+
+
+@request("threads")
+async def threads(session: Session, arguments: Arguments) -> Json:
+    found = await session.debugger.control.engine.threads() if session.debugger.is_live else []
+    return {
+        "threads": [
+            {
+                "id": thread.id,
+                "name": thread.name or ("Main Thread" if thread.id == 1 else f"Thread {thread.id}"),
+            }
+            for thread in found
+        ]
+    }
+
+
+@request("stackTrace", needs_stop=True, supportsDelayedStackTraceLoading=True)
+async def stack_trace(session: Session, arguments: StackTraceArguments) -> Json:
+    frames = await session.debugger.control.engine.frames(arguments.thread_id)
+    page = frames[arguments.start_frame :][: arguments.levels or None]
+    return {"stackFrames": [_stack_frame(session, frame) for frame in page], "totalFrames": len(frames)}
+
+
+def _stack_frame(session: Session, frame: Frame) -> Json:
+    view = view_frame(frame, session.debugger.sources, session.debugger.control.user_code)
+    body: Json = {"id": session.frames.add(frame), "name": view.name, "line": 0, "column": 0}
+    if at := view.position:
+        body["source"] = session.client.source(at.path)
+        body |= session.client.span(at.line, at.column, at.end_line, at.end_column)
+    if not view.is_user_code:
+        body["presentationHint"] = "subtle"
+    if frame.address is not None:
+        body["instructionPointerReference"] = hex(frame.address)
+    return body

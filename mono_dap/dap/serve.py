@@ -1,0 +1,80 @@
+"""Serves one session on standard input and output, or on a loopback port."""
+
+import os
+import signal
+import socket
+import sys
+
+import trio
+
+import mono_dap.dap.requests  # noqa: F401 - importing the handlers registers them.
+from mono_dap.dap.framing import Deframer, FramingError
+from mono_dap.dap.session import Session
+from mono_dap.engine.pipes import Outbox, read_some
+
+_FAREWELL_SECONDS = 2
+
+
+def serve(port: int | None) -> int:
+    """Returns the exit status when the session is over."""
+    if port is None:
+        return _serve_on(sys.stdin.fileno(), sys.stdout.fileno())
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        print(f"mono-dap: cannot listen on port {port}: {error}. Choose another port.", file=sys.stderr)
+        return 1
+    with listener:
+        print(f"mono-dap: listening on 127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        client, _ = listener.accept()
+    with client:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return _serve_on(client.fileno(), client.fileno())
+
+
+def _serve_on(incoming: int, outgoing: int) -> int:
+    was_blocking = {fd: os.get_blocking(fd) for fd in (incoming, outgoing)}
+    try:
+        for fd in was_blocking:
+            os.set_blocking(fd, False)
+        return trio.run(_run_session, incoming, outgoing)
+    finally:
+        for fd, blocking in was_blocking.items():
+            os.set_blocking(fd, blocking)
+
+
+async def _run_session(incoming: int, outgoing: int) -> int:
+    status = 0
+    outbox = Outbox(outgoing)
+
+    async def read_requests() -> None:
+        nonlocal status
+        deframer = Deframer()
+        try:
+            while data := await read_some(incoming):
+                for body in deframer.feed(data):
+                    session.receive(body)
+        except FramingError as error:
+            print(f"mono-dap: {error}", file=sys.stderr)
+            status = 1
+        session.closed.set()
+
+    async def close_on_signal() -> None:
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async for _ in signals:
+                session.closed.set()
+
+    async def close_when_unheard() -> None:
+        await outbox.broken.wait()
+        session.closed.set()
+
+    async with trio.open_nursery() as nursery:
+        session = Session(nursery, outbox)
+        for task in (outbox.run, read_requests, close_on_signal, close_when_unheard):
+            nursery.start_soon(task)
+        await session.closed.wait()
+        await session.debugger.terminate()
+        with trio.move_on_after(_FAREWELL_SECONDS):
+            await outbox.drained()
+        nursery.cancel_scope.cancel()
+    return status

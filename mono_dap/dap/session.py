@@ -1,0 +1,110 @@
+"""One client's session: takes its requests, runs each as a task of its own, and sends what comes of them."""
+
+from collections import deque
+from contextlib import nullcontext
+from typing import Any
+
+import msgspec
+import trio
+
+from mono_dap.dap.client import Client, Json
+from mono_dap.dap.events import events_for
+from mono_dap.dap.framing import frame
+from mono_dap.dap.handles import Handles
+from mono_dap.dap.registry import HANDLERS, Handler
+from mono_dap.debugger.debugger import Debugger
+from mono_dap.debugger.notices import Notice, Stopped
+from mono_dap.debugger.variables import Container
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.interface import Frame
+from mono_dap.engine.pipes import Outbox
+from mono_dap.symbols import SymbolError
+
+
+class _Message(msgspec.Struct):
+    seq: int
+    type: str
+    command: str = ""
+    arguments: Any = None
+
+
+class Session:
+    def __init__(self, nursery: trio.Nursery, outbox: Outbox) -> None:
+        self.client = Client()
+        self.debugger = Debugger(nursery, self._on_notice, outbox.drained)
+        self.frames = Handles[Frame]("frame")
+        self.containers = Handles[Container]("variables reference")
+        self.closed = trio.Event()
+        self._nursery = nursery
+        self._outbox = outbox
+        self._seq = 0
+        self._waiting: deque[_Message] = deque()
+        self._holders = 0
+        self._held: list[Json] = []
+
+    def receive(self, body: bytes) -> None:
+        try:
+            message = msgspec.json.decode(body, type=_Message)
+        except (ValueError, RecursionError) as error:
+            self.emit(
+                "output", {"category": "important", "output": f"Ignored a malformed message: {error}.\n"}
+            )
+            return
+        if message.type == "request":
+            self._waiting.append(message)
+            self._nursery.start_soon(self._serve_next)
+
+    def emit(self, event: str, body: Json) -> None:
+        message = {"type": "event", "event": event, "body": body}
+        if self._holders:
+            self._held.append(message)
+        else:
+            self._send(message)
+
+    def _on_notice(self, notice: Notice) -> None:
+        if isinstance(notice, Stopped):
+            self.frames.clear()
+            self.containers.clear()
+        for event, body in events_for(notice, self.client):
+            self.emit(event, body)
+
+    async def _serve_next(self) -> None:
+        # Trio starts new tasks in any order, so each takes the oldest request rather than being given one.
+        request = self._waiting.popleft()
+        handler = HANDLERS.get(request.command)
+        holds_events = handler is not None and handler.holds_events
+        response: Json = {"type": "response", "request_seq": request.seq, "command": request.command}
+        self._holders += holds_events
+        try:
+            if handler is None:
+                raise DebugError(f"mono-dap does not support the request {request.command!r}.")
+            body = await self._call(handler, request)
+            self._send(response | {"success": True} | ({} if body is None else {"body": body}))
+        except Exception as error:  # noqa: BLE001 - whatever happened, the request gets its one response.
+            known = isinstance(error, DebugError | SymbolError)
+            text = str(error) if known else f"Internal error in mono-dap: {error!r}"
+            self._send(
+                response | {"success": False, "message": text.encode(errors="replace").decode(), "body": {}}
+            )
+        self._holders -= holds_events
+        if not self._holders:
+            held, self._held = self._held, []
+            for message in held:
+                self._send(message)
+
+    async def _call(self, handler: Handler, request: _Message) -> object:
+        try:
+            arguments = msgspec.convert(
+                {} if request.arguments is None else request.arguments, handler.arguments
+            )
+        except msgspec.ValidationError as error:
+            raise DebugError(
+                f"Correct the arguments of {request.command}: {error}.".replace("`$.", "`")
+            ) from None
+        with self.debugger.control.require_stop().reading() if handler.needs_stop else nullcontext():
+            return await handler.function(self, arguments)
+
+    def _send(self, message: Json) -> None:
+        message["seq"] = self._seq + 1
+        self._outbox.write(frame(msgspec.json.encode(message)))
+        self._seq += 1

@@ -1,0 +1,1 @@
+"""Debugging in the source's terms: run state, breakpoints, steps, stacks and variables, over any engine."""

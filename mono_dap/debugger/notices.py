@@ -1,0 +1,41 @@
+"""What the debugger tells its user without being asked."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from mono_dap.engine.events import ThreadExited, ThreadStarted
+
+if TYPE_CHECKING:
+    from mono_dap.debugger.breakpoints import Breakpoint
+
+
+class ProcessStarted(Struct):
+    name: str
+    pid: int | None
+
+
+class Output(Struct):
+    category: Literal["stdout", "stderr", "console"]
+    text: str
+
+
+class BreakpointChanged(Struct):
+    breakpoint: "Breakpoint"
+
+
+class Stopped(Struct):
+    reason: Literal["breakpoint", "step", "pause"]
+    thread: int
+    breakpoints: tuple[int, ...] = ()
+
+
+class Finished(Struct):
+    """The last notice."""
+
+    exit_code: int | None
+
+
+Notice = ProcessStarted | Output | BreakpointChanged | Stopped | ThreadStarted | ThreadExited | Finished
+Notify = Callable[[Notice], None]

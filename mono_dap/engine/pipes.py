@@ -1,0 +1,68 @@
+"""Non-blocking descriptors, written without waiting so that a cancelled task never leaves half a message."""
+
+import os
+
+import trio
+
+_CHUNK_BYTES = 256 * 1024
+
+
+async def read_some(fd: int) -> bytes:
+    """The next bytes from a non-blocking descriptor, or none once the peer has gone."""
+    while True:
+        try:
+            await trio.lowlevel.wait_readable(fd)
+        except PermissionError:  # A regular file cannot be polled, and is always ready.
+            await trio.lowlevel.checkpoint()
+        if (data := read_ready(fd)) is not None:
+            return data
+
+
+def read_ready(fd: int) -> bytes | None:
+    """Like `read_some`, but gives None rather than wait."""
+    try:
+        return os.read(fd, _CHUNK_BYTES)
+    except BlockingIOError:
+        return None
+    except OSError:
+        return b""
+
+
+class Outbox:
+    """Writes at once what the peer will take, and keeps the rest in order for `run`."""
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self._backlog = bytearray()
+        self._blocked = trio.Event()
+        self._drained = trio.lowlevel.ParkingLot()
+        self.broken = trio.Event()
+
+    def write(self, data: bytes) -> None:
+        if not self._backlog:
+            data = data[self._write_some(data) :]
+        if data:
+            self._backlog += data
+            self._blocked.set()
+
+    async def drained(self) -> None:
+        if self._backlog:
+            await self._drained.park()
+
+    async def run(self) -> None:
+        while True:
+            await self._blocked.wait()
+            while self._backlog:
+                await trio.lowlevel.wait_writable(self._fd)
+                del self._backlog[: self._write_some(self._backlog)]
+            self._blocked = trio.Event()
+            self._drained.unpark_all()
+
+    def _write_some(self, data: bytes | bytearray) -> int:
+        try:
+            return os.write(self._fd, data)
+        except BlockingIOError:
+            return 0
+        except OSError:
+            self.broken.set()
+            return len(data)

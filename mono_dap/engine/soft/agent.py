@@ -1,0 +1,370 @@
+"""The guard: the only code that builds commands for the agent.
+
+The agent trusts its client. Given an id that it never issued, an index out of range, an object of the
+wrong kind or a frame request while running, it aborts the debuggee or spins for ever. So `Agent` notes
+what the agent has told it, and refuses any command that this knowledge does not prove to be safe. The
+other fatal commands have no way to be spelled: suspend policies, modifiers and lengths are fixed here.
+"""
+
+import socket
+import struct
+from collections.abc import Callable, Sequence
+
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.soft import replies
+from mono_dap.engine.soft.connection import Connection, Reply
+from mono_dap.engine.soft.replies import LocalInfo, MethodInfo, ModuleInfo, RawFrame, TypeInfo
+from mono_dap.engine.soft.wire import EventKind, EventSet, Features, RawValue, Reader, Tag, pack_text
+
+_SUSPEND_NONE, _SUSPEND_ALL = 0, 2
+_LOCATION_ONLY, _STEP, _ASSEMBLY_ONLY = 7, 10, 11
+_MAX_REMEMBERED_OBJECTS = 5_000
+
+
+class UnsafeCommand(DebugError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"Refused a request that could crash or hang the program: {what}.")
+
+
+def _require(condition: object, what: str) -> None:
+    if not condition:
+        raise UnsafeCommand(what)
+
+
+def _ints(*numbers: int) -> bytes:
+    return struct.pack(f">{len(numbers)}i", *numbers)
+
+
+def _nothing(_: Reader) -> None:
+    return None
+
+
+class _IdSpace:
+    """The agent numbers each kind of thing from 1 up, so every id up to the highest seen exists."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._highest = 0
+
+    def note(self, *ids: int) -> None:
+        self._highest = max(self._highest, *ids, 0)
+
+    def read(self, reader: Reader) -> int:
+        self.note(found := reader.int32())
+        return found
+
+    def read_all(self, reader: Reader) -> list[int]:
+        self.note(*(found := reader.ids()))
+        return found
+
+    def pack(self, *ids: int) -> bytes:
+        _require(all(0 < each <= self._highest for each in ids), f"an unknown {self._kind} id")
+        return _ints(*ids)
+
+
+class Agent:
+    features: Features
+
+    def __init__(self, sock: socket.socket) -> None:
+        # The agent asserts that it can set this option too, which is why a Unix socket kills it.
+        _require(sock.family in (socket.AF_INET, socket.AF_INET6), "a transport other than TCP")
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.setblocking(False)
+        self._connection = Connection(sock.fileno())
+        self._send = self._connection.send
+        self.flush = self._connection.flush
+        self.handshake = self._connection.handshake
+        self._domains, self._assemblies = _IdSpace("domain"), _IdSpace("assembly")
+        self._modules, self._types = _IdSpace("module"), _IdSpace("type")
+        self._methods, self._fields = _IdSpace("method"), _IdSpace("field")
+        self.holds = 0
+        """How many suspensions are waiting for a resume."""
+        self._threads: set[int] = set()
+        self._held_threads: set[int] = set()
+        self._frames: dict[int, list[RawFrame]] = {}
+        self._variable_counts: dict[tuple[int, bool], int] = {}
+        self.type_infos: dict[int, TypeInfo] = {}
+        self._tags: dict[int, int] = {}
+        # An object's type and size never change and its id is never reused, so these outlive a stop.
+        self.object_types: dict[int, int] = {}
+        self.string_lengths: dict[int, int] = {}
+        self.array_bounds: dict[int, list[tuple[int, ...]]] = {}
+
+    # The connection
+
+    async def run(self, suspended: bool, on_events: Callable[[EventSet], None]) -> None:
+        """Serves the connection, after the handshake, until it closes."""
+
+        def note(events: EventSet) -> None:
+            for event in events.events:
+                self._note_event(event.kind, event.thread, event.subject)
+            # Mono 6.8 reports the policy NONE for a start that is suspended.
+            events.suspends |= suspended and events.events[0].kind == EventKind.VM_START
+            if events.suspends:
+                self.holds += 1
+                self._held_threads.add(events.events[0].thread)
+            on_events(events)
+
+        await self._connection.run(note)
+
+    def _note_event(self, kind: EventKind, thread: int, subject: int) -> None:
+        if kind == EventKind.THREAD_DEATH:
+            self._threads.discard(thread)
+            self._held_threads.discard(thread)
+        elif thread:
+            self._threads.add(thread)
+        if kind in (EventKind.VM_START, EventKind.APPDOMAIN_CREATE):
+            self._domains.note(subject)
+        elif kind == EventKind.ASSEMBLY_LOAD:
+            self._assemblies.note(subject)
+
+    async def negotiate(self) -> None:
+        _name, major, minor = await self._send(0x0101, b"", lambda r: (r.text(), r.int32(), r.int32()))
+        self.features = Features.of(major, minor)
+        self._send(0x0108, _ints(major, self.features.minor), _nothing)
+
+    # Running
+
+    def suspend(self) -> Reply[None]:
+        def suspended(_: Reader) -> None:
+            self.holds += 1
+
+        return self._send(0x0103, b"", suspended)
+
+    def resume(self) -> None:
+        _require(self.holds, "a resume with nothing to answer")
+        self.holds -= 1
+        if not self.holds:
+            self._held_threads.clear()
+            self._frames.clear()
+            if len(self._tags) > _MAX_REMEMBERED_OBJECTS:
+                for known in (self._tags, self.object_types, self.string_lengths, self.array_bounds):
+                    known.clear()
+        # The reply is not awaited: it is lost if the program ends first.
+        self._send(0x0104, b"", _nothing)
+        self.flush()
+
+    def watch(self, kind: EventKind, *, suspend: bool) -> Reply[int]:
+        _require(kind not in (EventKind.BREAKPOINT, EventKind.STEP), "an event request without its place")
+        return self._request(kind, suspend)
+
+    def set_breakpoint(self, method: int, il_offset: int) -> Reply[int]:
+        location = bytes([_LOCATION_ONLY]) + self._methods.pack(method) + struct.pack(">q", il_offset)
+        return self._request(EventKind.BREAKPOINT, True, location)
+
+    def set_step(self, thread: int, depth: int, assemblies: Sequence[int]) -> Reply[int]:
+        """Asks for the smallest step there is, with no filter but `assemblies`."""
+        step = bytes([_STEP]) + self._held_thread(thread) + _ints(0, depth, 0)
+        only = bytes([_ASSEMBLY_ONLY]) + _ints(len(assemblies)) + self._assemblies.pack(*assemblies)
+        return self._request(EventKind.STEP, True, step, only)
+
+    def clear_request(self, kind: EventKind, request: int) -> Reply[None]:
+        return self._send(0x0F02, struct.pack(">Bi", kind, request), _nothing)
+
+    def _request(self, kind: EventKind, suspend: bool, *modifiers: bytes) -> Reply[int]:
+        head = bytes([kind, _SUSPEND_ALL if suspend else _SUSPEND_NONE, len(modifiers)])
+        return self._send(0x0F01, head + b"".join(modifiers), Reader.int32)
+
+    # Threads and frames
+
+    def all_threads(self) -> Reply[list[int]]:
+        def read(reader: Reader) -> list[int]:
+            threads = reader.ids()
+            self._threads.update(threads)
+            if was_held and self.holds:
+                self._held_threads.update(threads)
+            return threads
+
+        was_held = self.holds
+        return self._send(0x0102, b"", read)
+
+    def is_thread(self, thread: int) -> bool:
+        return thread in self._threads
+
+    def is_held(self, thread: int) -> bool:
+        """Whether the thread is known to be alive in this suspension. `all_threads` finds that out."""
+        return thread in self._held_threads
+
+    def thread_name(self, thread: int) -> Reply[str]:
+        return self._send(0x0B02, self._thread(thread), Reader.text)
+
+    def thread_identity(self, thread: int) -> Reply[int]:
+        """A thread has one object in each domain that it enters, and they all share this number."""
+        return self._send(0x0B05, self._thread(thread), Reader.int64)
+
+    def frames(self, thread: int) -> Reply[list[RawFrame]]:
+        def read(reader: Reader) -> list[RawFrame]:
+            frames = self._frames[thread] = replies.read_frames(reader)
+            self._methods.note(*(frame.method for frame in frames))
+            return frames
+
+        return self._send(0x0B01, self._held_thread(thread) + _ints(0, -1), read)
+
+    def frame_values(self, thread: int, depth: int, positions: Sequence[int]) -> Reply[list[RawValue]]:
+        """Locals count from 0 in the order of `locals_info`, and arguments down from -1."""
+        frame, address = self._frame(thread, depth)
+        for position in positions:
+            count = self._variable_counts.get((frame.method, position < 0), 0)
+            _require(max(position, ~position) < count, "a variable index out of range")
+        return self._values(0x1001, address + _ints(len(positions), *positions), len(positions))
+
+    def frame_this(self, thread: int, depth: int) -> Reply[list[RawValue]]:
+        return self._values(0x1002, self._frame(thread, depth)[1], 1)
+
+    def frame_domain(self, thread: int, depth: int) -> Reply[int]:
+        return self._send(0x1004, self._frame(thread, depth)[1], self._domains.read)
+
+    def _thread(self, thread: int) -> bytes:
+        _require(thread in self._threads, "a thread command on something that is not a live thread")
+        return _ints(thread)
+
+    def _held_thread(self, thread: int) -> bytes:
+        _require(thread in self._held_threads, "a look at a thread that is running or gone")
+        return _ints(thread)
+
+    def _frame(self, thread: int, depth: int) -> tuple[RawFrame, bytes]:
+        frames = self._frames.get(thread, ())
+        _require(0 <= depth < len(frames), "an unknown frame")
+        return frames[depth], self._held_thread(thread) + _ints(frames[depth].id)
+
+    # Metadata
+
+    def domain_assemblies(self, domain: int) -> Reply[list[int]]:
+        return self._send(0x1403, self._domains.pack(domain), self._assemblies.read_all)
+
+    def assembly_name(self, assembly: int) -> Reply[str]:
+        return self._send(0x1506, self._assemblies.pack(assembly), Reader.text)
+
+    def assembly_domain(self, assembly: int) -> Reply[int]:
+        return self._send(0x1507, self._assemblies.pack(assembly), self._domains.read)
+
+    def assembly_module(self, assembly: int) -> Reply[int]:
+        return self._send(0x1503, self._assemblies.pack(assembly), self._modules.read)
+
+    def module_info(self, module: int) -> Reply[ModuleInfo]:
+        return self._send(0x1801, self._modules.pack(module), ModuleInfo.read)
+
+    def type_by_name(self, assembly: int, name: str) -> Reply[int]:
+        """Gives 0 for a name that the assembly lacks."""
+        outside_brackets = name.partition("[")[0] + name.rpartition("]")[2]
+        _require("," not in outside_brackets.replace("\\,", ""), "a type name that names its own assembly")
+        return self._send(0x1505, self._assemblies.pack(assembly) + pack_text(name) + b"\0", self._types.read)
+
+    def method_by_token(self, assembly: int, token: int) -> Reply[int]:
+        return self._send(0x150C, self._assemblies.pack(assembly) + _ints(token), self._methods.read)
+
+    def method_name(self, method: int) -> Reply[str]:
+        return self._send(0x1601, self._methods.pack(method), Reader.text)
+
+    def method_owner(self, method: int) -> Reply[int]:
+        return self._send(0x1602, self._methods.pack(method), self._types.read)
+
+    def method_info(self, method: int) -> Reply[MethodInfo]:
+        def read(reader: Reader) -> MethodInfo:
+            info = MethodInfo.read(reader)
+            self._types.note(*info.arguments)
+            return info
+
+        return self._send(0x1606, self._methods.pack(method), read)
+
+    def parameter_count(self, method: int) -> Reply[int]:
+        def read(reader: Reader) -> int:
+            _calling_convention, count = reader.int32(), reader.int32()
+            self._variable_counts[method, True] = count
+            return count
+
+        return self._send(0x1604, self._methods.pack(method), read)
+
+    def locals_info(self, method: int) -> Reply[list[LocalInfo]]:
+        def read(reader: Reader) -> list[LocalInfo]:
+            found = replies.read_locals(reader, self.features)
+            self._variable_counts[method, False] = len(found)
+            return found
+
+        return self._send(0x1605, self._methods.pack(method), read)
+
+    def type_info(self, type_id: int) -> Reply[TypeInfo]:
+        def read(reader: Reader) -> TypeInfo:
+            info = self.type_infos[type_id] = TypeInfo.read(reader)
+            self._types.note(info.base, info.element, *info.arguments)
+            self._assemblies.note(info.assembly)
+            return info
+
+        return self._send(0x1701, self._types.pack(type_id), read)
+
+    def type_fields(self, type_id: int) -> Reply[list[int]]:
+        def read(reader: Reader) -> list[int]:
+            self._fields.note(*(fields := replies.read_fields(reader)))
+            return fields
+
+        return self._send(0x1703, self._types.pack(type_id), read)
+
+    def _is_closed(self, type_id: int) -> bool:
+        info = self.type_infos.get(type_id)
+        if info is None or info.is_definition or info.is_parameter:
+            return False
+        return all(self._is_closed(part) for part in (info.element, *info.arguments) if part)
+
+    # Data
+
+    def static_values(self, type_id: int, thread: int, fields: Sequence[int]) -> Reply[list[RawValue]]:
+        _require(self._is_closed(type_id), "a static field of an open generic type")
+        body = _ints(type_id) + self._held_thread(thread) + _ints(len(fields)) + self._fields.pack(*fields)
+        return self._values(0x170E, body, len(fields))
+
+    def object_type(self, handle: int) -> Reply[int]:
+        def read(reader: Reader) -> int:
+            self.object_types[handle] = found = self._types.read(reader)
+            return found
+
+        return self._send(0x0901, _ints(handle), read)
+
+    def object_values(self, handle: int, fields: Sequence[int]) -> Reply[list[RawValue]]:
+        return self._values(0x0902, _ints(handle, len(fields)) + self._fields.pack(*fields), len(fields))
+
+    def string_length(self, handle: int) -> Reply[int]:
+        def read(reader: Reader) -> int:
+            self.string_lengths[handle] = length = reader.int64()
+            return length
+
+        _require(self._tags.get(handle) == Tag.STRING, "a string command on another kind of object")
+        return self._send(0x0A02, _ints(handle), read)
+
+    def string_units(self, handle: int, start: int, count: int) -> Reply[bytes]:
+        """Raw UTF-16, since the command that gives text fails on a lone surrogate."""
+        _require(
+            0 <= start <= start + count <= self.string_lengths.get(handle, -1), "a range outside a string"
+        )
+        return self._send(0x0A03, struct.pack(">iqq", handle, start, count), lambda r: r.take(2 * count))
+
+    def array_dimensions(self, handle: int) -> Reply[list[tuple[int, ...]]]:
+        """The length and lower bound of each dimension."""
+
+        def read(reader: Reader) -> list[tuple[int, ...]]:
+            self.array_bounds[handle] = bounds = reader.rows(">ii")
+            return bounds
+
+        _require(self._tags.get(handle) in (Tag.SZARRAY, Tag.ARRAY), "an array command on another object")
+        return self._send(0x0D01, _ints(handle), read)
+
+    def array_values(self, handle: int, start: int, count: int) -> Reply[list[RawValue]]:
+        return self._values(0x0D02, self._array_range(handle, start, count), count)
+
+    def _array_range(self, handle: int, start: int, count: int) -> bytes:
+        total = 1
+        for length, _ in self.array_bounds.get(handle, [(-1, 0)]):
+            total *= length
+        _require(0 <= start <= start + count <= total, "a range outside an array")
+        return _ints(handle, start, count)
+
+    def _values(self, command: int, body: bytes, count: int) -> Reply[list[RawValue]]:
+        return self._send(command, body, lambda reader: self._noted(reader.values(count, self.features)))
+
+    def _noted(self, values: list[RawValue]) -> list[RawValue]:
+        for tag, payload in values:
+            if tag in Tag.REFERENCES:
+                self._tags[payload] = tag
+            elif tag == Tag.VALUETYPE:
+                self._types.note(payload[0])
+                self._noted(payload[1])
+        return values

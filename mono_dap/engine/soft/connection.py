@@ -1,0 +1,147 @@
+"""A pipelined connection to the agent: queued commands leave in one write when an answer is awaited."""
+
+from collections.abc import Callable, Generator
+from typing import Any, Generic, TypeVar
+
+import trio
+
+from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.pipes import Outbox, read_some
+from mono_dap.engine.soft.wire import (
+    HANDSHAKE,
+    EventSet,
+    PacketSplitter,
+    ProtocolError,
+    Reader,
+    command_packet,
+    parse_events,
+)
+
+T = TypeVar("T")
+
+# Between these two commands the agent gathers its replies, which saves it a system call for each.
+_START_BUFFERING = command_packet(0, 0x010E, b"")
+_STOP_BUFFERING = command_packet(0, 0x010F, b"")
+_WORTH_BUFFERING = 3
+
+_ERRORS = {
+    20: "The object has been garbage collected.",
+    25: "The runtime does not let this field be accessed.",
+    30: "The stack frame is no longer valid.",
+    100: "This runtime's debugger agent does not support that.",
+    101: "The thread is not stopped in managed code.",
+    102: "The runtime refused the request as invalid here.",
+    103: "The code's AppDomain has been unloaded.",
+    105: "The runtime keeps no variables for this frame.",
+    106: "The runtime cannot stop at this place.",
+    107: "The call was aborted.",
+    200: "The runtime could not load a type that this needs.",
+}
+
+
+class AgentError(DebugError):
+    """The agent answered a command with an error."""
+
+    def __init__(self, code: int) -> None:
+        super().__init__(_ERRORS.get(code, f"The runtime's debugger agent reported error {code}."))
+        self.code = code
+
+
+class Reply(Generic[T]):
+    """A command's answer, to be awaited any number of times, or never."""
+
+    __slots__ = ("_arrived", "_connection", "_decode", "_outcome", "done", "id")
+
+    def __init__(self, connection: "Connection", packet_id: int, decode: Callable[[Reader], T]) -> None:
+        self.id = packet_id
+        self.done = False
+        self._connection = connection
+        self._decode = decode
+        self._outcome: T | DebugError
+        self._arrived: trio.Event | None = None
+
+    def __await__(self) -> Generator[Any, None, T]:
+        if not self.done:
+            self._connection.flush()
+            self._arrived = self._arrived or trio.Event()
+            yield from self._arrived.wait().__await__()
+        if isinstance(self._outcome, DebugError):
+            raise self._outcome.with_traceback(None)
+        return self._outcome
+
+    async def outcome(self) -> T | AgentError:
+        """The answer, with the agent's refusal as a value."""
+        try:
+            return await self
+        except AgentError as error:
+            return error
+
+    def _settle(self, answer: bytes | DebugError) -> None:
+        try:
+            self._outcome = self._decode(Reader(answer)) if isinstance(answer, bytes) else answer
+        except DebugError as error:
+            self._outcome = error
+        self.done = True
+        if self._arrived:
+            self._arrived.set()
+
+
+class Connection:
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self._outbox = Outbox(fd)
+        self._queued: list[bytes] = []
+        self._pending: dict[int, Reply[Any]] = {}
+        self._last_id = 0
+        self._closed = False
+
+    async def handshake(self) -> None:
+        """The agent greets first, and says nothing more until it is greeted back."""
+        received = b""
+        while len(received) < len(HANDSHAKE) and HANDSHAKE.startswith(received):
+            if not (data := await read_some(self._fd)):
+                raise Disconnected("The connection closed before Mono's debugger agent greeted us.")
+            received += data
+        if received != HANDSHAKE:
+            raise ProtocolError(f"it greeted us with {received[:20]!r}")
+        self._outbox.write(HANDSHAKE)
+
+    def send(self, command: int, body: bytes, decode: Callable[[Reader], T]) -> Reply[T]:
+        self._last_id = self._last_id % 0x7FFFFFFF + 1
+        reply = Reply(self, self._last_id, decode)
+        if self._closed:
+            reply._settle(Disconnected())
+        else:
+            self._pending[reply.id] = reply
+            self._queued.append(command_packet(reply.id, command, body))
+        return reply
+
+    def flush(self) -> None:
+        queued, self._queued = self._queued, []
+        if len(queued) >= _WORTH_BUFFERING:
+            queued = [_START_BUFFERING, *queued, _STOP_BUFFERING]
+        if queued:
+            self._outbox.write(b"".join(queued))
+
+    async def run(self, on_events: Callable[[EventSet], None]) -> None:
+        """Delivers replies and events until the agent goes away."""
+        splitter = PacketSplitter()
+        problem: ProtocolError | None = None
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._outbox.run)
+            try:
+                while received := await read_some(self._fd):
+                    for packet in splitter.feed(received):
+                        if not packet.is_reply:
+                            on_events(parse_events(packet.body))
+                        elif reply := self._pending.pop(packet.id, None):
+                            reply._settle(AgentError(packet.code) if packet.code else packet.body)
+            except ProtocolError as error:
+                problem = error
+            finally:
+                self._closed = True
+                while self._pending:
+                    self._pending.popitem()[1]._settle(problem or Disconnected())
+                nursery.cancel_scope.cancel()
+        if problem:
+            raise problem

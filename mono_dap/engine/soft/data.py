@@ -1,0 +1,196 @@
+"""The soft engine's reads: stacks, variables, fields, elements and text."""
+
+from collections.abc import Sequence
+from itertools import islice, repeat
+
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.soft.agent import Agent
+from mono_dap.engine.soft.connection import AgentError, Reply
+from mono_dap.engine.soft.decoding import UNSENDABLE, Decoder, can_send
+from mono_dap.engine.soft.loaded import LoadedModules
+from mono_dap.engine.soft.mirrors import Mirrors
+from mono_dap.engine.soft.replies import LocalInfo, RawFrame
+from mono_dap.engine.soft.threads import Threads
+from mono_dap.engine.soft.wire import RawValue
+from mono_dap.engine.types import Field, Method, Type, TypeSystem
+from mono_dap.engine.values import Array, Object, String, Unavailable, Value, units_to_text
+from mono_dap.symbols import ElementType, TypeSig
+
+_Read = tuple[Reply[list[RawValue]], Sequence[Type]]
+
+
+class SoftData:
+    def __init__(self, agent: Agent, search_paths: tuple[str, ...]) -> None:
+        self.types = TypeSystem()
+        self._agent = agent
+        self._threads = Threads(agent)
+        self._modules = LoadedModules(agent, self.types, search_paths)
+        self._mirrors = Mirrors(agent, self.types, self._modules)
+        self._decoder = Decoder(agent, self.types, self._mirrors)
+        self._stacks: dict[int, tuple[list[RawFrame], list[Frame]]] = {}
+        self._local_positions: dict[int, dict[int, int]] = {}
+
+    async def frames(self, thread: int) -> Sequence[Frame]:
+        return (await self._stack(thread))[1]
+
+    async def _stack(self, thread: int) -> tuple[list[RawFrame], list[Frame]]:
+        stacks = self._stacks  # A resume replaces it, so that a late answer is not kept.
+        if thread not in stacks:
+            raws = await self._agent.frames(await self._threads.held_object(thread))
+            await self._mirrors.learn_methods(raw.method for raw in raws)
+            frames: list[Frame] = []
+            for depth, raw in enumerate(raws):
+                method = self._mirrors.methods[raw.method]
+                if isinstance(method, str):
+                    frames.append(ForeignFrame(thread, depth, method))
+                else:
+                    il_offset = -1 if raw.is_native_transition else raw.il_offset
+                    frames.append(ManagedFrame(thread, depth, method, il_offset))
+            stacks[thread] = raws, frames
+        return stacks[thread]
+
+    async def read_slots(self, frame: ManagedFrame, slots: Sequence[Slot]) -> list[Value]:
+        thread = await self._threads.held_object(frame.thread)
+        declared = [_slot_type(frame.method, slot) for slot in slots]
+        positions = await self._positions(frame, slots, declared)
+        numbered = [position for position in positions if isinstance(position, int)]
+        types = [
+            each for each, position in zip(declared, positions, strict=True) if isinstance(position, int)
+        ]
+        reads: list[_Read] = [(self._agent.frame_values(thread, frame.handle, numbered), types)]
+        if None in positions:
+            reads.append((self._agent.frame_this(thread, frame.handle), [frame.method.owner]))
+        found, *this = await self._finish(reads)
+        values = iter(found)
+        return [
+            Unavailable(each, position)
+            if isinstance(position, str)
+            else this[0][0]
+            if position is None
+            else next(values)
+            for each, position in zip(declared, positions, strict=True)
+        ]
+
+    async def _positions(
+        self, frame: ManagedFrame, slots: Sequence[Slot], declared: Sequence[Type]
+    ) -> list[int | str | None]:
+        """The agent's number for each slot, None for `this`, or why it cannot be asked for."""
+        method, definition = frame.method, frame.method.definition
+        if frame.il_offset < 0:
+            return ["The runtime keeps no variables at this point of the method."] * len(slots)
+        method_id = (await self._stack(frame.thread))[0][frame.handle].method
+        if method_id not in self._local_positions:
+            self._agent.parameter_count(method_id)
+            self._local_positions[method_id] = _match_locals(method, await self._agent.locals_info(method_id))
+        is_open = not all(each.is_closed for each in (method.owner, *method.arguments))
+        positions: list[int | str | None] = []
+        for slot, each in zip(slots, declared, strict=True):
+            position: int | str | None = None
+            signature: TypeSig | None = None
+            if slot.kind is SlotKind.ARGUMENT:
+                position, signature = ~slot.index, definition.parameters[slot.index].type
+            elif slot.kind is SlotKind.LOCAL and definition.body:
+                missing = "The runtime's own symbols do not list this variable."
+                position = self._local_positions[method_id].get(slot.index, missing)
+                signature = definition.body.local_types[slot.index]
+            if not can_send(each, signature):
+                position = UNSENDABLE
+            elif is_open and not each.is_closed and each.code != ElementType.CLASS:
+                # The agent aborts the debuggee on a variable whose type is an unbound parameter.
+                position = "The runtime does not know this frame's type arguments."
+            positions.append(position)
+        return positions
+
+    async def read_fields(self, reads: Sequence[tuple[Object, Sequence[Field]]]) -> list[list[Value]]:
+        plans: dict[tuple[int, int], tuple[list[int], list[Type]]] = {}
+        asked: list[_Read] = []
+        for target, fields in reads:
+            key = (target.type_handle, id(fields))
+            if key not in plans:
+                sendable = _sendable(fields)
+                type_id = target.type_handle or await self._agent.object_type(target.handle)
+                plans[key] = (
+                    await self._mirrors.field_ids(type_id, sendable),
+                    [field.type for field in sendable],
+                )
+            ids, types = plans[key]
+            asked.append((self._agent.object_values(target.handle, ids), types))
+        found = await self._finish(asked)
+        return [_with_unsendable(fields, values) for (_, fields), values in zip(reads, found, strict=True)]
+
+    async def read_statics(self, frame: ManagedFrame, fields: Sequence[Field]) -> list[Value]:
+        thread = await self._threads.held_object(frame.thread)
+        domain = await self._agent.frame_domain(thread, frame.handle)
+        asked: list[_Read] = []
+        for field in _sendable(fields):
+            type_id = await self._mirrors.type_id(field.owner, domain)
+            ids = await self._mirrors.field_ids(type_id, [field])
+            asked.append((self._agent.static_values(type_id, thread, ids), [field.type]))
+        return _with_unsendable(fields, [values[0] for values in await self._finish(asked)])
+
+    async def read_elements(self, array: Array, start: int, count: int) -> list[Value]:
+        element = array.type.element
+        assert element is not None
+        if not can_send(element):
+            raise DebugError(UNSENDABLE)
+        return await self._decoder.values(
+            await self._agent.array_values(array.handle, start, count), repeat(element)
+        )
+
+    async def read_text(self, string: String, start: int, count: int) -> str:
+        return units_to_text(await self._agent.string_units(string.handle, start, count), "be")
+
+    async def _finish(self, reads: Sequence[_Read]) -> list[list[Value]]:
+        """Decodes many replies as one batch. A refused read makes only its own values unavailable."""
+        outcomes = [(await reply.outcome(), types) for reply, types in reads]
+        raws: list[RawValue] = []
+        declared: list[Type] = []
+        for outcome, types in outcomes:
+            if not isinstance(outcome, AgentError):
+                raws += outcome
+                declared += types
+        values = iter(await self._decoder.values(raws, declared))
+        return [
+            [Unavailable(each, str(outcome)) for each in types]
+            if isinstance(outcome, AgentError)
+            else list(islice(values, len(types)))
+            for outcome, types in outcomes
+        ]
+
+
+def _slot_type(method: Method, slot: Slot) -> Type:
+    if slot.kind is SlotKind.THIS:
+        return method.owner
+    return (
+        method.parameter_type(slot.index) if slot.kind is SlotKind.ARGUMENT else method.local_type(slot.index)
+    )
+
+
+def _match_locals(method: Method, listed: list[LocalInfo]) -> dict[int, int]:
+    """From IL slot to the agent's position: it lists named locals if it has symbols, else all slots."""
+    body = method.definition.body
+    slot_count = len(body.local_types) if body else 0
+    if [local.name for local in listed] == [f"V_{slot}" for slot in range(slot_count)]:
+        return {slot: slot for slot in range(slot_count)}
+    # Locals of one name live in different scopes, which both lists can put in order by their start.
+    theirs: dict[str, list[int]] = {}
+    for position in sorted(range(len(listed)), key=lambda position: listed[position].start):
+        theirs.setdefault(listed[position].name, []).append(position)
+    positions = {}
+    for scope in sorted(method.symbols.scopes if method.symbols else (), key=lambda scope: scope.start):
+        for local in scope.locals:
+            if candidates := theirs.get(local.name):
+                positions[local.slot] = candidates.pop(0)
+    return positions
+
+
+def _sendable(fields: Sequence[Field]) -> list[Field]:
+    return [field for field in fields if can_send(field.type, field.definition.type)]
+
+
+def _with_unsendable(fields: Sequence[Field], values: list[Value]) -> list[Value]:
+    if len(values) == len(fields):
+        return values
+    sent = dict(zip(_sendable(fields), values, strict=True))
+    return [sent.get(field) or Unavailable(field.type, UNSENDABLE) for field in fields]

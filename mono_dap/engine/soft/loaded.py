@@ -1,0 +1,81 @@
+"""The agent's assemblies as our modules. An assembly has one id in each domain that uses it."""
+
+from collections.abc import Collection, Iterable
+
+from mono_dap.engine.modules import Module
+from mono_dap.engine.soft.agent import Agent
+from mono_dap.engine.soft.connection import AgentError
+from mono_dap.engine.types import TypeSystem
+
+
+class LoadedModules:
+    def __init__(self, agent: Agent, types: TypeSystem, search_paths: tuple[str, ...]) -> None:
+        self._agent = agent
+        self._types = types
+        self._search_paths = search_paths
+        self._by_id: dict[int, Module] = {}
+        self._by_image: dict[tuple[str, str], Module] = {}
+        self._ids: dict[Module, dict[int, int]] = {}
+        self._domain_of: dict[int, int] = {}
+        self.domains: list[int] = []
+
+    def __getitem__(self, assembly: int) -> Module:
+        return self._by_id[assembly]
+
+    def get(self, assembly: int) -> Module | None:
+        return self._by_id.get(assembly)
+
+    def domain_of(self, assembly: int) -> int:
+        return self._domain_of[assembly]
+
+    async def learn(self, assemblies: Iterable[int]) -> None:
+        """Makes these ids known. Their types can turn up before the agent announces them."""
+        agent = self._agent
+        asked = [
+            (each, agent.assembly_name(each), agent.assembly_domain(each), agent.assembly_module(each))
+            for each in dict.fromkeys(assemblies)
+            if each not in self._by_id
+        ]
+        infos = [agent.module_info(await module_id) for *_, module_id in asked]
+        for (assembly, name, domain, _), reply in zip(asked, infos, strict=True):
+            info = await reply
+            module = self._by_image.get((info.path, info.mvid))
+            if module is None:
+                simple_name = (await name).partition(",")[0]
+                module = Module.from_file(simple_name, info.path, info.mvid, self._search_paths)
+                self._by_image[info.path, info.mvid] = module
+                self._types.add(module)
+            self._by_id[assembly] = module
+            self._domain_of[assembly] = await domain
+            self._ids.setdefault(module, {})[await domain] = assembly
+
+    async def learn_domain(self, domain: int) -> list[Module]:
+        assemblies = await self._agent.domain_assemblies(domain).outcome()
+        if isinstance(assemblies, AgentError):
+            return []
+        await self.learn(assemblies)
+        return [self._by_id[assembly] for assembly in assemblies]
+
+    async def id_in(self, module: Module, domain: int) -> int | None:
+        if domain not in self._ids.get(module, ()):
+            await self.learn_domain(domain)
+        return self._ids.get(module, {}).get(domain)
+
+    async def any_ids(self, modules: Collection[Module]) -> dict[Module, int]:
+        """An id for each of the modules that is still loaded, for commands to which the domain is nothing."""
+        if not all(self._ids.get(module) for module in modules):
+            for domain in tuple(self.domains):
+                await self.learn_domain(domain)
+        return {module: next(iter(ids.values())) for module in modules if (ids := self._ids.get(module))}
+
+    def forget_domain(self, domain: int) -> None:
+        if domain in self.domains:
+            self.domains.remove(domain)
+        for ids in self._ids.values():
+            ids.pop(domain, None)
+
+    def forget(self, module: Module) -> None:
+        del self._ids[module]
+        self._by_id = {assembly: other for assembly, other in self._by_id.items() if other is not module}
+        self._by_image = {image: other for image, other in self._by_image.items() if other is not module}
+        self._types.remove(module)

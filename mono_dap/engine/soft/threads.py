@@ -1,0 +1,63 @@
+"""Small, stable numbers for the agent's thread objects."""
+
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.interface import Thread
+from mono_dap.engine.soft.agent import Agent
+from mono_dap.engine.soft.connection import AgentError
+
+
+class Threads:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._numbers: dict[int, int] = {}
+        self._objects: dict[int, int] = {}
+        self._named: dict[int, Thread] = {}
+        self._last_number = 0
+
+    def add(self, handle: int) -> int:
+        if (number := self._numbers.get(handle)) is None:
+            number = self._last_number = self._last_number + 1
+            self._numbers[handle] = number
+            self._objects[number] = handle
+        return number
+
+    def remove(self, handle: int) -> int | None:
+        number = self._numbers.pop(handle, None)
+        if number is not None:
+            self._objects.pop(number, None)
+            self._named.pop(handle, None)
+        return number
+
+    async def number(self, handle: int) -> int:
+        """The thread that an event names, which in another AppDomain is by an object of that domain."""
+        if handle not in self._numbers:
+            agent = self._agent
+            listed = [other for other in await agent.all_threads() if agent.is_thread(other)]
+            wanted, *identities = map(agent.thread_identity, [handle, *listed])
+            for other, identity in zip(listed, identities, strict=True):
+                if await identity.outcome() == await wanted:
+                    self._numbers[handle] = self.add(other)
+        return self.add(handle)
+
+    async def held_object(self, number: int) -> int:
+        """The object of a thread that is halted and alive."""
+        handle = self._objects.get(number, 0)
+        if not self._agent.is_held(handle):
+            await self._agent.all_threads()
+        if not self._agent.is_held(handle):
+            raise DebugError(f"There is no stopped thread {number}.")
+        return handle
+
+    async def all(self) -> list[Thread]:
+        agent = self._agent
+        handles = [handle for handle in await agent.all_threads() if agent.is_thread(handle)]
+        # A thread can be named only once, so only the nameless are asked again.
+        threads = [thread for handle in handles if (thread := self._named.get(handle))]
+        asked = [(h, self.add(h), agent.thread_name(h)) for h in handles if h not in self._named]
+        for handle, number, reply in asked:
+            name = await reply.outcome()
+            if not isinstance(name, AgentError):
+                threads.append(Thread(number, name or None))
+                if name:
+                    self._named[handle] = threads[-1]
+        return sorted(threads, key=lambda thread: thread.id)
