@@ -103,8 +103,7 @@ class Assembly:
                         return not modes & _DISABLE_OPTIMIZATIONS
                     case (_, optimizer_disabled):
                         return not optimizer_disabled
-        # mcs may leave the attribute out, and it keeps every line and local that its MDB lists.
-        return self.symbols is None or self.symbols.format != "mdb"
+        return True
 
     def type(self, token: int) -> TypeDef:
         return self._definition(TypeDef, token)

@@ -1,0 +1,7 @@
+namespace Shop
+{
+    partial class Lines
+    {
+        int other = 3; // @other-file
+    }
+}

@@ -1,0 +1,62 @@
+"""Damaged files raise SymbolError and nothing else; the integer codecs read what is written."""
+
+import zlib
+
+import pytest
+from construct import VarInt
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mono_dap.symbols import Assembly, SymbolError
+from mono_dap.symbols.binary import MAX_INFLATED, Reader
+from tests.support.toolchain import FORMATS
+from tests.symbols.samples import build_lines, build_shapes, read_definitions, read_symbols, symbol_file
+
+
+def damage(random, data):
+    data = bytearray(data)
+    for _ in range(random.randint(1, 6)):
+        data[random.randrange(len(data))] = random.choice([0, 1, 0x7F, 0x80, 0xFF, random.randrange(256)])
+    return bytes(data[: random.randrange(len(data))] if random.random() < 0.1 else data)
+
+
+@pytest.mark.parametrize("symbol_format", FORMATS)
+@pytest.mark.parametrize("build", [build_lines, build_shapes])
+@given(random=st.randoms(use_true_random=True), in_image=st.booleans())
+def test_damage_gives_only_symbol_error(build, symbol_format, random, in_image):
+    program = build(symbol_format)
+    image, symbols = program.read_bytes(), symbol_file(program, symbol_format).read_bytes()
+    image, symbols = (damage(random, image), symbols) if in_image else (image, damage(random, symbols))
+    try:
+        assembly = Assembly.from_bytes(image, "Damaged.exe", symbols)
+        assert (assembly.symbols is None) != (assembly.symbols_problem is None)
+        if assembly.symbols:
+            read_symbols(assembly.symbols)
+        if in_image:
+            read_definitions(assembly)
+    except SymbolError as error:
+        assert "Damaged.exe" in str(error)
+
+
+def reader(data):
+    return Reader(data, "file", "place")
+
+
+@given(st.sampled_from([(1, 7, 0), (2, 14, 0x8000), (4, 29, 0xC0000000)]), st.data())
+def test_compressed_integers(form, data):
+    size, bits, tag = form
+    signed = data.draw(st.integers(-(1 << bits - 1), (1 << bits - 1) - 1))
+    rotated = (signed << 1) % (1 << bits) | (signed < 0)
+    encoded = (tag | rotated).to_bytes(size, "big")
+    assert (reader(encoded).compressed(), reader(encoded).compressed_signed()) == (rotated, signed)
+
+
+@given(st.integers(-(2**31), 2**31 - 1))
+def test_leb128(value):
+    assert reader(VarInt.build(value % 2**32)).leb128() == value
+
+
+@pytest.mark.parametrize("claimed", [-1, 10, 2000, MAX_INFLATED + 1])
+def test_deflated_data_must_have_the_size_it_claims(claimed):
+    with pytest.raises(SymbolError, match="deflated data"):
+        reader(zlib.compress(bytes(1000), wbits=-15)).inflate(claimed)
