@@ -1,0 +1,1 @@
+"""Native debuggers behind one small interface. They know nothing of Mono."""

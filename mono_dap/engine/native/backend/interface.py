@@ -1,0 +1,102 @@
+"""What the engine needs of a native debugger. Threads go by the kernel's ids, and all stop together.
+
+Only `next_event` and `interrupt` may be used while the process runs. Plain methods queue their command
+and return, so that many cost one round trip; if one fails, `next_event` raises.
+"""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import Protocol
+
+from msgspec import Struct
+
+
+class Cause(Enum):
+    HOOK = "hook"
+    TRAP = "trap"
+    """A trap instruction that is not the debugger's own. The thread stands after it."""
+    OTHER = "other"
+    """An interrupt, the attach, or a change in the loaded libraries."""
+
+
+class Stopped(Struct, frozen=True):
+    thread: int
+    address: int
+    cause: Cause
+
+
+class ThreadCreated(Struct, frozen=True):
+    thread: int
+
+
+class ThreadGone(Struct, frozen=True):
+    thread: int
+
+
+class Exited(Struct, frozen=True):
+    code: int
+    """For a death by signal, 128 plus its number."""
+
+
+BackendEvent = Stopped | ThreadCreated | ThreadGone | Exited
+
+
+class Match(Struct, frozen=True):
+    """True when the number reached from a register is one of `values`.
+
+    Each offset but the last leads to a pointer to follow. The last leads to a number of `size` bytes.
+    """
+
+    register: str
+    offsets: tuple[int, ...]
+    size: int
+    values: frozenset[int]
+
+
+class NativeFrame(Struct, frozen=True):
+    address: int
+    function: str | None = None
+    library: str | None = None
+    path: str | None = None
+    line: int | None = None
+
+
+class Backend(Protocol):
+    @property
+    def threads(self) -> Sequence[int]:
+        """The live threads, oldest first."""
+
+    async def attach(self, pid: int) -> None:
+        """A `Stopped` follows. From then on the process gets its signals unseen."""
+
+    async def next_event(self) -> BackendEvent:
+        """Raises DebugError once the debugger has failed."""
+
+    def resume(self, trap_for: int | None = None) -> None:
+        """`trap_for` is a thread that stopped at a trap of the program's own, and is to get its signal."""
+
+    def interrupt(self) -> None:
+        """Brings about a `Stopped`. If the process was stopping anyway, a spare one comes later."""
+
+    def stop_at_libraries(self, enabled: bool) -> None:
+        """Whether to stop each time libraries are loaded, after an exec too."""
+
+    async def add_hook(self, address: int, *, enabled: bool = True) -> None:
+        """Adds a breakpoint, which goes by its address."""
+
+    def set_hook(self, address: int, condition: Sequence[Match] | None) -> None:
+        """Makes a hook stop only when every match holds. None turns it off."""
+
+    async def registers(
+        self, thread: int, levels: Sequence[int], names: Sequence[str]
+    ) -> list[Mapping[str, int]]:
+        """Registers in some frames, of which 0 is the innermost. One whose value is lost is left out."""
+
+    async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
+        """At most `limit` frames, innermost first."""
+
+    def add_symbols(self, path: str) -> None:
+        """Loads an ELF file whose addresses are absolute."""
+
+    def remove_symbols(self, path: str, address: int) -> None:
+        """Unloads a file, which describes `address` among others."""

@@ -1,0 +1,55 @@
+"""Breakpoints, and the places in compiled code where each is bound."""
+
+from itertools import count
+
+from mono_dap.engine.interface import CodeLocation
+from mono_dap.engine.modules import Module
+from mono_dap.engine.native.runtime.reader import Reader
+from mono_dap.engine.native.traps import Wanted
+
+
+class Breakpoints:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._locations: dict[int, CodeLocation] = {}
+        self._ids = count(1)
+        self._bound: dict[int, list[int]] = {}
+
+    def add(self, location: CodeLocation) -> int | str:
+        image = self._reader.images.addresses.get(location.module)
+        if image is None:
+            return f"{location.module.name} is no longer loaded."
+        bodies = self._reader.code.methods_of(image).get(location.token)
+        if bodies and not any(location.il_offset in body.stops for body in bodies):
+            return "The runtime compiled no code for this statement, so it cannot be reached."
+        number = next(self._ids)
+        self._locations[number] = location
+        return number
+
+    def remove(self, number: int) -> None:
+        self._locations.pop(number, None)
+
+    def remove_module(self, module: Module) -> None:
+        self._locations = {n: place for n, place in self._locations.items() if place.module is not module}
+
+    def hit_at(self, address: int) -> tuple[int, ...]:
+        """The breakpoints that a thread has hit if it stands at `address` after a trap."""
+        return tuple(self._bound.get(address, ()))
+
+    def bind(self, wanted: Wanted) -> set[tuple[int, int]]:
+        """Adds the traps to `wanted`. Gives the image and token of each method that may get more code."""
+        self._bound = {}
+        pending = set()
+        domains = self._reader.code.domains() if self._locations else set()
+        for number, location in self._locations.items():
+            image = self._reader.images.addresses[location.module]
+            bodies = self._reader.code.methods_of(image).get(location.token, ())
+            for body in bodies:
+                if stop := body.stops.get(location.il_offset):
+                    site = stop[1]
+                    wanted[site] = site.trapping
+                    self._bound.setdefault(site.after, []).append(number)
+            done = {body.domain for body in bodies if body.method and not body.method.is_generic}
+            if not done or done < domains:
+                pending.add((image, location.token))
+        return pending

@@ -1,0 +1,254 @@
+"""The `Engine` over a backend and the runtime reader: turns the process's stops into events."""
+
+import math
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+
+import trio
+
+from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.events import (
+    BreakpointHit,
+    Ended,
+    Event,
+    Halt,
+    ModulesLoaded,
+    ModuleUnloaded,
+    Paused,
+    StepEnded,
+)
+from mono_dap.engine.interface import CodeLocation, Frame, ManagedFrame, Slot, StepDepth, Thread
+from mono_dap.engine.modules import Module
+from mono_dap.engine.native.backend.interface import (
+    Backend,
+    Cause,
+    Exited,
+    Stopped,
+    ThreadCreated,
+    ThreadGone,
+)
+from mono_dap.engine.native.breakpoints import Breakpoints
+from mono_dap.engine.native.control import Control
+from mono_dap.engine.native.describing import Descriptions
+from mono_dap.engine.native.hooks import Hook, Hooks
+from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.runtime import amd64
+from mono_dap.engine.native.runtime.bodies import RuntimeMethod, entry_of_new_code
+from mono_dap.engine.native.runtime.reader import Reader
+from mono_dap.engine.native.stacks import Stacks
+from mono_dap.engine.native.stepping import Step
+from mono_dap.engine.native.threads import Threads
+from mono_dap.engine.native.traps import Traps, Wanted
+from mono_dap.engine.types import Field
+from mono_dap.engine.values import Array, Object, String, Value
+
+
+class NativeEngine:
+    def __init__(self, backend: Backend, process: LiveProcess, reader: Reader, files: ExitStack) -> None:
+        """The process is stopped, and its runtime has not started."""
+        self.types = reader.types
+        self._backend = backend
+        self._reader = reader
+        self._outbox, self._events = trio.open_memory_channel[Event](math.inf)
+        self._control = Control(backend.interrupt, self._go)
+        self._hooks = Hooks(reader.mono, backend)
+        self._traps = Traps(reader.memory, process.write)
+        self._breakpoints = Breakpoints(reader)
+        self._threads = Threads(reader.threads, self._report)
+        descriptions = Descriptions(reader, backend)
+        files.callback(descriptions.close)
+        self._stacks = Stacks(reader, backend, process, descriptions)
+        self._step: Step | None = None
+        self._halts = 0
+        self._pending: Collection[tuple[int, int]] = ()
+        self._arrivals: dict[int, tuple[amd64.Site, int]] = {}
+        """Entry traps in new code, with its domain. By the time one is hit, the JIT table has the code."""
+        self._trap_for: int | None = None
+        self._shutting_down = False
+
+    async def start(self) -> None:
+        await self._hooks.install()
+        self._threads.number(self._backend.threads[0])
+        self._control.release()
+
+    async def run(self) -> None:
+        """Follows the process until it, or the debugger, is gone."""
+        try:
+            while not self._control.ended:
+                match await self._backend.next_event():
+                    case Stopped() as stop:
+                        await self._on_stop(stop)
+                    # The threads that start before the core library loads are the collector's.
+                    case ThreadCreated(thread) if self.types.modules:
+                        self._threads.number(thread)
+                    case ThreadGone(thread):
+                        self._threads.remove(thread)
+                        if self._step and self._step.thread == thread:
+                            self._step = None
+                    case Exited(code):
+                        self._end(Ended(code))
+        except DebugError as error:
+            self._end(Ended(problem=str(error)))
+        finally:
+            self._control.end()
+
+    async def next_event(self) -> Event:
+        return await self._events.receive()
+
+    async def resume(self) -> None:
+        if self._halts:
+            self._halts -= 1
+            self._control.release()
+
+    async def pause(self) -> None:
+        async with self._control.held():
+            self._report(Paused(self._threads.number(self._backend.threads[0])))
+
+    async def arm_step(self, thread: int, depth: StepDepth, modules: Collection[Module]) -> None:
+        async with self._control.held():
+            addresses = self._reader.images.addresses
+            images = {addresses[module] for module in modules if module in addresses}
+            self._step = await Step.arm(self._stacks, self._threads.kernel_id(thread), depth, images)
+
+    async def disarm_step(self) -> None:
+        # If the process is running, the traps go at its next stop, which one of them may bring about.
+        self._step = None
+
+    async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
+        async with self._control.held():
+            return [self._breakpoints.add(location) for location in locations]
+
+    async def remove_breakpoints(self, breakpoints: Sequence[int]) -> None:
+        async with self._control.held():
+            for number in breakpoints:
+                self._breakpoints.remove(number)
+
+    async def threads(self) -> list[Thread]:
+        return self._threads.listing()
+
+    async def frames(self, thread: int) -> Sequence[Frame]:
+        async with self._control.held():
+            return await self._stacks.frames(self._threads.kernel_id(thread), thread)
+
+    async def read_slots(self, frame: ManagedFrame, slots: Sequence[Slot]) -> list[Value]:
+        async with self._control.held():
+            return await self._stacks.read_slots(self._threads.kernel_id(frame.thread), frame, slots)
+
+    async def read_fields(self, reads: Sequence[tuple[Object, Sequence[Field]]]) -> list[list[Value]]:
+        return [self._reader.heap.fields(owner, fields) for owner, fields in reads]
+
+    async def read_statics(self, frame: ManagedFrame, fields: Sequence[Field]) -> list[Value]:
+        async with self._control.held():
+            thread = self._threads.kernel_id(frame.thread)
+            _, body = await self._stacks.managed(thread, frame)
+            record = self._threads.record(thread)
+            return [self._reader.heap.static(field, body.domain, record) for field in fields]
+
+    async def read_elements(self, array: Array, start: int, count: int) -> list[Value]:
+        return self._reader.heap.elements(array, start, count)
+
+    async def read_text(self, string: String, start: int, count: int) -> str:
+        return self._reader.heap.text(string, start, count)
+
+    def _report(self, event: Event) -> None:
+        if isinstance(event, Halt):
+            self._halts += 1
+            self._control.hold()
+        if not self._control.ended:
+            self._outbox.send_nowait(event)
+
+    def _end(self, event: Ended) -> None:
+        self._report(event)
+        self._control.end()
+
+    def _go(self) -> None:
+        """Puts in the traps and hooks that are wanted now, and lets the process run."""
+        try:
+            self._plant()
+        except Disconnected:
+            pass  # It was killed while it stood still. The debugger finds out how when it resumes.
+        except DebugError as error:
+            self._end(Ended(problem=str(error)))
+            return
+        self._stacks.invalidate()
+        self._reader.code.invalidate()
+        self._backend.resume(self._trap_for)
+        self._trap_for = None
+
+    def _plant(self) -> None:
+        if self._shutting_down:
+            self._hooks.watch_compiles((), ())
+            return
+        wanted: Wanted = {}
+        if self._step:
+            self._step.bind(wanted, self._reader.code)
+        self._pending = self._breakpoints.bind(wanted)
+        wanted.update((site, site.trapping) for site, _ in self._arrivals.values())
+        self._traps.apply(wanted)
+        self._hooks.watch_compiles(self._pending, self._step.entering if self._step else ())
+
+    async def _on_stop(self, stop: Stopped) -> None:
+        self._control.hold()
+        self._reader.code.invalidate()
+        try:
+            if stop.cause is Cause.TRAP:
+                await self._on_trap(stop.thread, stop.address)
+            elif stop.cause is Cause.HOOK and (hook := self._hooks.at(stop.address)):
+                (registers,) = await self._backend.registers(stop.thread, [0], amd64.ARGUMENTS)
+                self._on_hook(hook, stop.thread, *(registers[name] for name in amd64.ARGUMENTS))
+        except Disconnected:
+            pass  # The news of its death follows.
+        self._control.stopped()
+        self._control.release()
+
+    async def _on_trap(self, thread: int, address: int) -> None:
+        if address not in self._traps.ever:
+            self._trap_for = thread
+            return
+        self._arrivals.pop(address, None)
+        self._stacks.note_trap(thread, address, None)
+        step = self._step
+        body = self._reader.code.find(address - 1) if step and step.thread == thread else None
+        if step and body and body.entry:
+            (registers,) = await self._stacks.registers(thread, [0])
+            base = registers[body.entry.frame_register]
+            if step is self._step and step.reached(body, address, base):
+                self._step = None
+                self._stacks.note_trap(thread, address, step.callers(body, base))
+                self._report(StepEnded(self._threads.number(thread)))
+                return
+        if hit := self._breakpoints.hit_at(address):
+            self._report(BreakpointHit(self._threads.number(thread), hit))
+
+    def _on_hook(self, hook: Hook, thread: int, subject: int, record: int, domain: int) -> None:
+        reader = self._reader
+        match hook:
+            case Hook.IMAGE_USED:
+                if module := reader.images.add(subject):
+                    self._report(ModulesLoaded(self._threads.number(thread), (module,)))
+            case Hook.IMAGE_CLOSED:
+                reader.classes.forget()
+                if module := reader.images.remove(subject):
+                    self._breakpoints.remove_module(module)
+                    self._report(ModuleUnloaded(module))
+            case Hook.DOMAIN_CREATED:
+                reader.code.note_domain(subject, alive=True)
+            case Hook.DOMAIN_FREED:
+                self._on_domain_freed(subject)
+            case Hook.COMPILED:
+                method = RuntimeMethod.read(reader.memory, subject)
+                entering = self._step is not None and method.image in self._step.entering
+                wanted = entering or (method.image, method.token) in self._pending
+                if wanted and not method.wrapper and (site := entry_of_new_code(reader.memory, record)):
+                    self._arrivals[site.after] = (site, domain)
+
+    def _on_domain_freed(self, domain: int) -> None:
+        """The domain's code is still there, so the traps can be taken out of it one last time."""
+        self._reader.code.note_domain(domain, alive=False)
+        self._arrivals = {key: arrival for key, arrival in self._arrivals.items() if arrival[1] != domain}
+        if domain == self._reader.mono.root_domain:
+            self._shutting_down = True
+            self._step = None
+            self._traps.apply({})
+            for hook in (Hook.IMAGE_USED, Hook.IMAGE_CLOSED):
+                self._hooks.turn_off(hook)

@@ -1,0 +1,53 @@
+"""Breakpoints in the runtime's exported functions, which tell what it loads, compiles and frees."""
+
+from collections.abc import Collection
+from enum import Enum
+
+from mono_dap.engine.native.backend.interface import Backend, Match
+from mono_dap.engine.native.runtime import amd64, layout
+from mono_dap.engine.native.runtime.mono import Mono
+
+_MAX_TOKENS = 48
+"""The debugger tries values one by one, so beyond this many it is quicker to stop for the whole image."""
+
+
+class Hook(Enum):
+    """The first argument is the image, the domain or the method."""
+
+    IMAGE_USED = "mono_image_addref"
+    """Called as an image becomes an assembly, before even the AssemblyLoad event, and at other times."""
+    IMAGE_CLOSED = "mono_debug_close_image"
+    DOMAIN_CREATED = "mono_debug_domain_create"
+    DOMAIN_FREED = "mono_debug_domain_unload"
+    COMPILED = "mono_debug_add_method"
+    """The code is final but not yet in the JIT table. The other arguments are its record and domain."""
+
+
+class Hooks:
+    def __init__(self, mono: Mono, backend: Backend) -> None:
+        self._backend = backend
+        self._addresses = {hook: mono.address_of(hook.value) for hook in Hook}
+        self._condition: list[Match] | None = None
+
+    async def install(self) -> None:
+        for hook, address in self._addresses.items():
+            await self._backend.add_hook(address, enabled=hook is not Hook.COMPILED)
+
+    def at(self, address: int) -> Hook | None:
+        return next((hook for hook, place in self._addresses.items() if place == address), None)
+
+    def turn_off(self, hook: Hook) -> None:
+        self._backend.set_hook(self._addresses[hook], None)
+
+    def watch_compiles(self, methods: Collection[tuple[int, int]], images: Collection[int]) -> None:
+        """Stops for at least these methods, as (image, token), and for every method of these images."""
+        condition = None
+        if methods or images:
+            method, tokens = amd64.ARGUMENTS[0], frozenset(token for _, token in methods)
+            every_image = frozenset((*images, *(image for image, _ in methods)))
+            condition = [Match(method, (layout.Method.CLASS, layout.Class.IMAGE), 8, every_image)]
+            if not images and len(tokens) <= _MAX_TOKENS:
+                condition.insert(0, Match(method, (layout.Method.TOKEN,), 4, tokens))
+        if condition != self._condition:
+            self._condition = condition
+            self._backend.set_hook(self._addresses[Hook.COMPILED], condition)

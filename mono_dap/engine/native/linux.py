@@ -1,0 +1,120 @@
+"""A live process through /proc: far quicker than asking the debugger, and it works while the process runs."""
+
+import os
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.native.runtime.memory import BadMemory
+
+if TYPE_CHECKING:
+    from elftools.elf.elffile import ELFFile
+
+
+class Mapping(Struct, frozen=True):
+    start: int
+    end: int
+    executable: bool
+    path: str
+
+
+def mappings(pid: int) -> list[Mapping]:
+    try:
+        with open(f"/proc/{pid}/maps", "rb") as file:
+            rows = [line.rstrip(b"\n").split(None, 5) for line in file]
+    except OSError:
+        raise Disconnected from None
+    return [
+        Mapping(int(start, 16), int(end, 16), b"x" in row[1], os.fsdecode(b"".join(row[5:])))
+        for row in rows
+        for start, end in [row[0].split(b"-")]
+    ]
+
+
+class Binary:
+    """The exported symbols of an ELF file that is mapped from `start`."""
+
+    def __init__(self, elf: "ELFFile", start: int) -> None:
+        segments = list(elf.iter_segments("PT_LOAD"))
+        self._bias: int = start - (segments[0]["p_vaddr"] - segments[0]["p_offset"])
+        self.start = start
+        self.end: int = self._bias + segments[-1]["p_vaddr"] + segments[-1]["p_memsz"]
+        # A shared library does not export these two.
+        self._bounds = {
+            "__bss_start": self.end - segments[-1]["p_memsz"] + segments[-1]["p_filesz"],
+            "_end": self.end,
+        }
+        self._table: Any = next(elf.iter_sections("SHT_GNU_HASH"), None) or next(
+            elf.iter_sections("SHT_HASH"), None
+        )
+        elf.stream.seek(18)
+        self.machine = int.from_bytes(elf.stream.read(2), "little")
+
+    def symbol(self, name: str) -> int | None:
+        if name in self._bounds:
+            return int(self._bounds[name])
+        symbol = self._table.get_symbol(name) if self._table else None
+        if symbol is None or symbol["st_shndx"] == "SHN_UNDEF":
+            return None
+        return int(self._bias + symbol["st_value"])
+
+
+def find_binary(pid: int, symbol: str, files: ExitStack, seen: set[tuple[str, int]]) -> Binary | None:
+    """The mapped file that exports a symbol. It stays open in `files`. `seen` gathers those that do not."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    mapped = mappings(pid)
+    starts = {mapping.path: mapping.start for mapping in reversed(mapped)}
+    for path in dict.fromkeys(m.path for m in mapped if m.executable and m.path.startswith("/")):
+        if (path, starts[path]) in seen:
+            continue
+        seen.add((path, starts[path]))
+        with ExitStack() as trial:
+            try:
+                binary = Binary(ELFFile(trial.enter_context(open(path, "rb"))), starts[path])
+            except (OSError, ELFError):
+                continue
+            if binary.symbol(symbol) is not None:
+                files.push(trial.pop_all())
+                return binary
+    return None
+
+
+class LiveProcess:
+    """The runtime reader's target. It must be opened after the process's last exec."""
+
+    def __init__(self, pid: int, runtime: Binary, files: ExitStack) -> None:
+        self.pid = pid
+        self.runtime = runtime
+        self.symbol = runtime.symbol
+        try:
+            self._file = files.enter_context(open(f"/proc/{pid}/mem", "r+b", buffering=0))  # noqa: SIM115
+        except OSError as error:
+            raise DebugError(
+                f'Cannot open the program\'s memory ({error.strerror}): allow ptrace or use "engine": "soft".'
+            ) from None
+
+    def read(self, address: int, size: int) -> bytes:
+        try:
+            data = os.pread(self._file.fileno(), size, address)
+        except OSError:
+            raise BadMemory(address) from None
+        except ValueError:
+            raise Disconnected from None
+        if len(data) != size:
+            raise BadMemory(address) if data else Disconnected()
+        return data
+
+    def write(self, address: int, data: bytes) -> None:
+        try:
+            written = os.pwrite(self._file.fileno(), data, address)
+        except OSError:
+            raise BadMemory(address) from None
+        if written != len(data):
+            raise BadMemory(address) if written else Disconnected()
+
+    def mappings(self) -> list[Mapping]:
+        return mappings(self.pid)

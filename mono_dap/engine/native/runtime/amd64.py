@@ -1,0 +1,108 @@
+"""All that the native engine knows about the CPU: registers, and the machine code that Mono emits."""
+
+import re
+
+from msgspec import Struct
+
+ELF_MACHINE = 62
+
+REGISTERS = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16)))
+"""In the hardware's order, which is how Mono numbers them."""
+STACK_POINTER = "rsp"
+ARGUMENTS = ("rdi", "rsi", "rdx")
+
+DWARF_RETURN_ADDRESS = 16
+DWARF_DATA_ALIGNMENT = -8
+UNWIND_AT_ENTRY = b"\x0c\x07\x08"
+"""How the unwind program of an ordinary function begins."""
+
+LOAD_GLOBAL_POINTER = b"\x48\x8b\x05"
+LOAD_GLOBAL_UINT16 = b"\x0f\xb7\x05"
+
+_ACCESSOR = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\x48?[\x8b\x8d](?:\x47(.)|\x87(....))\xc3", re.DOTALL)
+_NAME_LENGTH = re.compile(rb"\x8b\x43(.)\x48\x8b\x7b\x28", re.DOTALL)
+
+
+def accessor_offset(code: bytes) -> int | None:
+    """The offset in a function that only returns a member of its argument."""
+    match = _ACCESSOR.match(code)
+    return int.from_bytes(match[1] or match[2], "little") if match else None
+
+
+def thread_name_length_offset(code: bytes) -> int | None:
+    """The offset from which mono_thread_get_name_utf8 takes the length."""
+    match = _NAME_LENGTH.search(code)
+    return match[1][0] if match else None
+
+
+def global_loaded(code: bytes, address: int, load: bytes) -> int | None:
+    """The address of the first variable that the code at `address` reads with the instruction `load`."""
+    end = code.find(load) + len(load) + 4
+    if load not in code or end > len(code):
+        return None
+    return address + end + int.from_bytes(code[end - 4 : end], "little", signed=True)
+
+
+# With gen-seq-points the JIT emits this at every sequence point, for its own debugger to switch on:
+#
+#     mov r11d, 0;  test r11, r11;  jz done;  mov r11, [frame + n];  call [r11];  done: nop
+#
+# An int3 in place of the nop is a breakpoint that needs no stepping over. The dead code before it has
+# room for a test of the frame register, so that recursion and other threads pass at full speed:
+#
+#     mov r11d, base;  cmp frame, r11d;  jne/js past;  mov r11, [frame + n];  nop;  int3;  past:
+#
+# Instruction boundaries never move and the call stays out, so a thread may be anywhere in either form.
+_SITE = re.compile(
+    rb"\x41\xbb....(?:\x4d\x85\xdb|\x44\x39.)[\x74\x75\x78]."
+    rb"(\x4c\x8b(?:\x5d.|\x9d....|\x5c\x24.|\x9c\x24....))(?:\x41\xff\x13|\x0f\x1f\x00)[\x90\xcc]",
+    re.DOTALL,
+)
+_NOP3 = b"\x0f\x1f\x00"
+
+
+class Guard(Struct, frozen=True):
+    """Limits a trap to the frame whose frame register is `base`, or to that one and those outside it.
+
+    Only the low 32 bits are compared, so some other frames get through as well.
+    """
+
+    base: int
+    or_outer: bool
+
+
+class Site:
+    """The code of one sequence point."""
+
+    __slots__ = ("_load", "after", "frame_register", "passing", "start", "trapping")
+
+    def __init__(self, start: int, after: int, load: bytes) -> None:
+        self.start = start
+        self.after = after
+        """Where a thread stands once it has hit the trap."""
+        self._load = load
+        self.frame_register = REGISTERS[load[2] & 7]
+        body = b"\x41\xbb\0\0\0\0\x4d\x85\xdb\x74" + bytes([len(load) + len(_NOP3)]) + load + _NOP3
+        self.passing = body + b"\x90"
+        self.trapping = body + b"\xcc"
+
+    def guarded(self, guard: Guard) -> bytes:
+        """The code with a trap that only some frames hit."""
+        compare = (0x44, 0x39, 0xD8 | self._load[2] & 7)
+        skip = (0x78 if guard.or_outer else 0x75, len(self._load) + len(_NOP3) + 1)
+        base = (guard.base & 0xFFFFFFFF).to_bytes(4, "little")
+        return b"\x41\xbb" + base + bytes(compare + skip) + self._load + _NOP3 + b"\xcc"
+
+
+def site_at(code: bytes, address: int, offset: int) -> Site | None:
+    """The site at an offset of the method whose code, at `address`, is `code`."""
+    return _site(_SITE.match(code, offset), address)
+
+
+def entry_site(code: bytes, address: int) -> Site | None:
+    """A method's first site, which every call passes once the frame is set up."""
+    return _site(_SITE.search(code), address)
+
+
+def _site(match: re.Match[bytes] | None, address: int) -> Site | None:
+    return Site(address + match.start(), address + match.end(), match[1]) if match else None

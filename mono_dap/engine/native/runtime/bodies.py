@@ -1,0 +1,219 @@
+"""One piece of compiled code: which method it is, its sequence points and where its variables live."""
+
+from bisect import bisect_right
+from functools import cached_property
+
+from msgspec import Struct
+
+from mono_dap.engine.native.runtime import amd64, layout
+from mono_dap.engine.native.runtime.layout import DebugRecord, JitInfo, SequencePoints
+from mono_dap.engine.native.runtime.memory import BadMemory, Cursor, Memory, MemoryCursor
+from mono_dap.engine.native.runtime.mono import Mono
+
+PROLOGUE = -1
+"""The IL offset of the point at a method's entry."""
+
+
+class RuntimeMethod(Struct, frozen=True):
+    address: int
+    klass: int
+    image: int
+    token: int
+    wrapper: int
+    """Zero for a method that comes from metadata."""
+    is_static: bool
+    is_generic: bool
+
+    @classmethod
+    def read(cls, memory: Memory, address: int) -> "RuntimeMethod":
+        header = layout.Method.HEADER
+        attributes, token, klass, kind, bits = header.unpack(memory.read(address, header.size))
+        return cls(
+            address,
+            klass,
+            memory.pointer(klass + layout.Class.IMAGE),
+            token,
+            kind >> layout.Method.WRAPPER_SHIFT & layout.Method.WRAPPER_MASK,
+            bool(attributes & layout.Method.STATIC),
+            bool(bits & layout.Method.INFLATED),
+        )
+
+
+class Point(Struct, frozen=True):
+    """One of the runtime's sequence points."""
+
+    il_offset: int
+    native_offset: int
+    mid_statement: bool
+    """The IL stack is not empty, as after a call inside an expression."""
+
+
+class Home(Struct, frozen=True):
+    """Where a variable is: in a register, at an offset from one, or behind a pointer that is there."""
+
+    register: str
+    offset: int | None = None
+    indirect: bool = False
+
+
+class Homes(Struct, frozen=True):
+    """None stands for a variable that the JIT gave no place."""
+
+    this: list[Home | None]
+    arguments: list[Home | None]
+    locals: list[Home | None]
+
+
+def decode_points(data: bytes, has_debug_data: bool, address: int) -> list[Point]:
+    """The points that have code, in the order of that code."""
+    cursor = Cursor(data, address)
+    points = []
+    il_offset = native_offset = flags = 0
+    while not cursor.at_end:
+        il_offset += cursor.zigzag()
+        native_offset += cursor.zigzag()
+        if has_debug_data:
+            flags = cursor.uleb()
+            for _ in range(cursor.uleb()):
+                cursor.uleb()
+        if native_offset >= 0:
+            points.append(Point(il_offset, native_offset, bool(flags & SequencePoints.NONEMPTY_STACK)))
+    return sorted(points, key=lambda point: point.native_offset)
+
+
+def decode_homes(cursor: Cursor) -> Homes | None:
+    """The variables of a debug record. It has none unless the runtime ran with mdb-optimizations."""
+
+    def home() -> Home | None:
+        mode, register = divmod(cursor.uleb(), 1 << DebugRecord.MODE_SHIFT)
+        offset = cursor.sleb()
+        for _ in ("size", "scope start", "scope end"):
+            cursor.uleb()
+        cursor.take(8)  # A local's type is freed after the compile, so types come from metadata.
+        if register >= len(amd64.REGISTERS):
+            return None
+        if mode == DebugRecord.IN_REGISTER:
+            return Home(amd64.REGISTERS[register])
+        if mode == DebugRecord.AT_OFFSET or mode in DebugRecord.BEHIND_POINTER:
+            return Home(amd64.REGISTERS[register], offset, mode != DebugRecord.AT_OFFSET)
+        return None
+
+    for _ in ("prologue end", "epilogue start"):
+        cursor.uleb()
+    for _ in range(2 * cursor.uleb()):
+        cursor.uleb()
+    if not cursor.uleb():
+        return None
+    this, arguments, local = ([home() for _ in range(cursor.uleb())] for _ in range(3))
+    return Homes(this, arguments, local)
+
+
+def entry_of_new_code(memory: Memory, record: int) -> amd64.Site | None:
+    """The entry of a method that is not in the JIT table yet, from the record that the JIT announces."""
+    start = memory.pointer(record + DebugRecord.CODE_START)
+    return amd64.entry_site(memory.read(start, memory.unsigned(record + DebugRecord.CODE_SIZE, 4)), start)
+
+
+class Body:
+    """An entry of a JIT table. A generic method has one for each instantiation that shares no code."""
+
+    def __init__(self, mono: Mono, domain: int, address: int, header: bytes) -> None:
+        self._mono = mono
+        self._memory = mono.memory
+        self._address = address
+        self.domain = domain
+        self.header = header
+        fields: tuple[int, ...] = JitInfo.HEADER.unpack(header)
+        method, self.start, self.unwind_index, self.size, self._flags, self._points = fields
+        is_stub = self._flags & JitInfo.IS_TRAMPOLINE
+        self.method = None if is_stub else RuntimeMethod.read(self._memory, method)
+        self.is_jit_compiled = not self._flags & JitInfo.NOT_JIT_COMPILED
+
+    @cached_property
+    def name(self) -> str:
+        if self.method is None:
+            return "trampoline"
+        return self._memory.text(self._memory.pointer(self.method.address + layout.Method.NAME))
+
+    @cached_property
+    def points(self) -> list[Point]:
+        if not self._points:
+            return []
+        # A compile that lost a race to another of the same method stays listed, with its points freed.
+        try:
+            cursor = MemoryCursor(self._memory, self._points)
+            header = cursor.uleb()
+            if header & SequencePoints.INLINE:
+                data = cursor.take(header >> 2)
+            else:
+                data = self._memory.read(int.from_bytes(cursor.take(8), "little"), header >> 2)
+            return decode_points(data, bool(header & SequencePoints.HAS_DEBUG_DATA), self._points)
+        except BadMemory:
+            return []
+
+    @cached_property
+    def entry(self) -> amd64.Site | None:
+        return amd64.entry_site(self._memory.read(self.start, self.size), self.start)
+
+    @cached_property
+    def stops(self) -> dict[int, tuple[Point, amd64.Site]]:
+        """For each IL offset, the one place at which to stop there.
+
+        The point after a call, or at the start of a handler, can share its offset with the statement
+        that follows. It runs into that one, so leaving it out avoids stopping twice.
+        """
+        code = self._memory.read(self.start, self.size)
+        stops = {}
+        for point in sorted(self.points, key=lambda point: not point.mid_statement):
+            site = amd64.site_at(code, self.start, point.native_offset)
+            if site and point.il_offset not in (PROLOGUE, SequencePoints.EXIT_OFFSET):
+                stops[point.il_offset] = (point, site)
+        return stops
+
+    def position(self, address: int) -> tuple[int, bool]:
+        """The IL offset last reached at an address, and whether the variables are in their homes there."""
+        count = bisect_right(self.points, address - self.start, key=lambda point: point.native_offset)
+        for index in reversed(range(count)):
+            if self.points[index].il_offset != SequencePoints.EXIT_OFFSET:
+                return self.points[index].il_offset, index == count - 1
+        return PROLOGUE, False
+
+    @cached_property
+    def homes(self) -> Homes | None:
+        memory = self._memory
+        info = memory.pointer(self.domain + layout.Domain.DEBUG_INFO)
+        if not info or self.method is None:
+            return None
+        table = memory.pointer(info + layout.Domain.DEBUG_INFO_METHODS)
+        record = self._mono.lookup(table, self.method.address)
+        if not record or memory.pointer(record + DebugRecord.CODE_START) != self.start:
+            return None
+        return decode_homes(MemoryCursor(memory, record + DebugRecord.DATA))
+
+    @cached_property
+    def context(self) -> Home | None:
+        """In shared generic code, where the frame keeps what tells its instantiation."""
+        if not self._flags & JitInfo.HAS_GENERIC_INFO:
+            return None
+        info = JitInfo.GENERIC_INFO
+        offset, register, flags = info.unpack(self._memory.read(self._after_clauses, info.size))
+        if register >= len(amd64.REGISTERS):
+            raise BadMemory(self._address)
+        return Home(amd64.REGISTERS[register], None if flags & JitInfo.CONTEXT_IN_REGISTER else offset)
+
+    @property
+    def epilogue(self) -> int:
+        """The offset at which the code starts to take its frame down."""
+        if not self._flags & JitInfo.HAS_EPILOGUE_INFO:
+            return self.size
+        address = self._after_clauses
+        if self._flags & JitInfo.HAS_GENERIC_INFO:
+            address += JitInfo.GENERIC_INFO.size
+        if self._flags & JitInfo.HAS_HOLES:
+            address += JitInfo.HOLES_HEADER_SIZE + JitInfo.HOLE_SIZE * self._memory.unsigned(address, 2)
+        return self.size - self._memory.unsigned(address + JitInfo.EPILOGUE_SIZE, 4)
+
+    @property
+    def _after_clauses(self) -> int:
+        clauses = self._flags & JitInfo.CLAUSE_COUNT_MASK
+        return self._address + JitInfo.HEADER.size + JitInfo.CLAUSE_SIZE * clauses

@@ -1,0 +1,97 @@
+"""The compiled code of every AppDomain, by address and by method."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mono_dap.engine.native.runtime import layout
+from mono_dap.engine.native.runtime.bodies import Body
+from mono_dap.engine.native.runtime.layout import JitInfo, JitTable
+from mono_dap.engine.native.runtime.memory import MAX_CHAIN, BadMemory
+from mono_dap.engine.native.runtime.mono import Mono
+
+
+class CodeMap:
+    """A copy of the JIT tables. Bringing it up to date decodes only the chunks that have changed."""
+
+    def __init__(self, mono: Mono) -> None:
+        self._mono = mono
+        self._chunks: dict[tuple[int, bytes], list[Body]] = {}
+        self._known: dict[bytes, Body] = {}
+        self._ordered: list[Body] = []
+        self._starts: list[int] = []
+        self._by_image: dict[int, dict[int, list[Body]]] = {}
+        self._stale = True
+        self._freed: set[int] = set()
+
+    def invalidate(self) -> None:
+        """The process has run."""
+        self._stale = True
+
+    def note_domain(self, domain: int, *, alive: bool) -> None:
+        """The runtime still lists a domain while it frees its tables, and may reuse its address."""
+        (self._freed.discard if alive else self._freed.add)(domain)
+        if not alive:
+            self._stale = True
+            self._refresh()
+
+    def domains(self) -> set[int]:
+        return set(self._mono.domains()) - self._freed
+
+    def find(self, address: int) -> Body | None:
+        self._refresh()
+        index = bisect_right(self._starts, address)
+        body = self._ordered[index - 1] if index else None
+        return body if body and address < body.start + body.size else None
+
+    def methods_of(self, image: int) -> dict[int, list[Body]]:
+        """The bodies of an image's own methods, by token."""
+        self._refresh()
+        return self._by_image.get(image, {})
+
+    def holds(self, body: Body) -> bool:
+        """Whether the code is still there. That of emitted methods and of unloaded domains is freed."""
+        self._refresh()
+        return self._known.get(body.header) is body
+
+    def _refresh(self) -> None:
+        if not self._stale:
+            return
+        keys = [(domain, entries) for domain in self.domains() for entries in self._read_chunks(domain)]
+        self._stale = False
+        if keys == list(self._chunks):
+            return
+        self._chunks = {key: self._chunks.get(key) or self._decode(*key) for key in keys}
+        known = {body.header: body for chunk in self._chunks.values() for body in chunk}
+        for header in self._known.keys() - known.keys():
+            self._index(self._known[header], present=False)
+        for header in known.keys() - self._known.keys():
+            self._index(known[header], present=True)
+        self._known = known
+        self._ordered = sorted(known.values(), key=lambda body: body.start)
+        self._starts = [body.start for body in self._ordered]
+
+    def _index(self, body: Body, *, present: bool) -> None:
+        if body.method and not body.method.wrapper:
+            bodies = self._by_image.setdefault(body.method.image, {}).setdefault(body.method.token, [])
+            (bodies.append if present else bodies.remove)(body)
+
+    def _read_chunks(self, domain: int) -> Iterator[bytes]:
+        memory = self._mono.memory
+        table = memory.pointer(domain + layout.Domain.JIT_TABLE)
+        count = memory.int32(table + JitTable.CHUNK_COUNT)
+        if memory.pointer(table + JitTable.DOMAIN) != domain or not 0 < count <= MAX_CHAIN:
+            raise BadMemory(table)
+        for chunk in memory.pointers(table + JitTable.CHUNKS, count):
+            length = min(memory.unsigned(chunk + JitTable.CHUNK_LENGTH, 4), JitTable.CHUNK_CAPACITY)
+            yield memory.read(chunk + JitTable.CHUNK_ENTRIES, 8 * length)
+
+    def _decode(self, domain: int, entries: bytes) -> list[Body]:
+        bodies = []
+        for address in memoryview(entries).cast("Q"):
+            # An entry with no method marks freed code. One that is corrupt must not hide the others.
+            with suppress(BadMemory):
+                header = self._mono.memory.read(address, JitInfo.HEADER.size)
+                if any(header[JitInfo.METHOD : JitInfo.METHOD + 8]):
+                    bodies.append(self._known.get(header) or Body(self._mono, domain, address, header))
+        return bodies

@@ -1,0 +1,233 @@
+"""Threads' stacks and the variables in them, read once for each stop."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import trio
+
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.native.backend.interface import Backend, NativeFrame
+from mono_dap.engine.native.describing import Descriptions
+from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.runtime import amd64, layout
+from mono_dap.engine.native.runtime.bodies import PROLOGUE, Body, Home
+from mono_dap.engine.native.runtime.memory import MAX_READ, BadMemory
+from mono_dap.engine.native.runtime.reader import Reader
+from mono_dap.engine.types import Method, Type
+from mono_dap.engine.values import Unavailable, Value
+from mono_dap.symbols import ElementType, SymbolError
+
+MAX_FRAMES = 100_000
+_MAX_INSTANTIATED = 256
+"""How many frames of shared generic code, from the top, get their type arguments looked up."""
+_MAX_FRAME_SIZE = 1 << 20
+
+
+class Activation:
+    """One physical frame. `method` is set for a method that comes from metadata."""
+
+    __slots__ = ("base", "body", "il_offset", "is_set_up", "method", "native")
+
+    def __init__(self, native: NativeFrame, body: Body | None) -> None:
+        self.native = native
+        self.body = body
+        self.method: Method | None = None
+        self.il_offset = PROLOGUE
+        self.is_set_up = False
+        self.base: int | None = None
+        """The frame register, once it has been read."""
+
+
+class Stacks:
+    def __init__(
+        self, reader: Reader, backend: Backend, process: LiveProcess, descriptions: Descriptions
+    ) -> None:
+        self._reader = reader
+        self._backend = backend
+        self._process = process
+        self._descriptions = descriptions
+        self._lock = trio.Lock()
+        self._stacks: dict[int, list[Activation]] = {}
+        self._callers: dict[int, Sequence[Activation]] = {}
+        self._registers: dict[tuple[int, int], Mapping[str, int]] = {}
+        self._trapped: dict[int, int] = {}
+
+    def invalidate(self) -> None:
+        """The process is about to run."""
+        self._stacks.clear()
+        self._callers.clear()
+        self._registers.clear()
+
+    def note_trap(self, thread: int, address: int, callers: Sequence[Activation] | None) -> None:
+        """A thread stands after a trap. Knowing its callers saves unwinding, however deep they go."""
+        self._trapped[thread] = address
+        if callers is not None:
+            self._callers[thread] = callers
+
+    async def registers(self, thread: int, levels: Sequence[int]) -> list[Mapping[str, int]]:
+        missing = [level for level in levels if (thread, level) not in self._registers]
+        if missing:
+            values = await self._backend.registers(thread, missing, amd64.REGISTERS)
+            self._registers.update(zip(((thread, level) for level in missing), values, strict=True))
+        return [self._registers[thread, level] for level in levels]
+
+    async def bases(self, thread: int, levels: Sequence[int]) -> list[int]:
+        """The frame registers of some frames that are set up."""
+        stack = await self.activations(thread)
+        missing = [level for level in levels if stack[level].base is None]
+        for level, registers in zip(missing, await self.registers(thread, missing), strict=True):
+            body = stack[level].body
+            assert body is not None and body.entry is not None
+            stack[level].base = registers.get(body.entry.frame_register)
+        return [stack[level].base or 0 for level in levels]
+
+    async def floor(self, thread: int, level: int) -> int:
+        """An address below the frame register that a frame in its prologue is going to have."""
+        return (await self.registers(thread, [level]))[0][amd64.STACK_POINTER] - _MAX_FRAME_SIZE
+
+    async def activations(self, thread: int) -> list[Activation]:
+        async with self._lock:
+            if thread not in self._stacks:
+                callers = self._callers.get(thread)
+                natives = (
+                    await self._unwind(thread) if callers is None else [NativeFrame(self._trapped[thread])]
+                )
+                fresh = self._identify(thread, natives)
+                await self._instantiate(thread, fresh)
+                self._stacks[thread] = [*fresh, *(callers or ())]
+            return self._stacks[thread]
+
+    async def frames(self, thread: int, number: int) -> list[Frame]:
+        """What the user sees of a stack. `number` is the engine's id for the thread."""
+        frames: list[Frame] = []
+        foreign: list[Frame] = []
+        runtime = self._process.runtime
+        for level, activation in enumerate(await self.activations(thread)):
+            native, body = activation.native, activation.body
+            if body is None:
+                if runtime.start <= native.address < runtime.end:
+                    foreign.clear()  # What the runtime has called is as much its own business as itself.
+                else:
+                    name = native.function or f"{native.address:#x}"
+                    place = (native.address, native.library, native.path, native.line)
+                    foreign.append(ForeignFrame(number, level, name, *place))
+                continue
+            # C frames count only once managed code is found to have called them.
+            frames += foreign
+            foreign.clear()
+            if activation.method:
+                frames.append(
+                    ManagedFrame(number, level, activation.method, activation.il_offset, native.address)
+                )
+            elif body.method and body.method.wrapper in (0, layout.Method.EMITTED_WRAPPER):
+                frames.append(ForeignFrame(number, level, body.name, native.address))
+        return frames
+
+    async def managed(self, thread: int, frame: ManagedFrame) -> tuple[Activation, Body]:
+        stack = await self.activations(thread)
+        activation = stack[frame.handle] if frame.handle < len(stack) else None
+        if activation is None or activation.body is None or activation.method is not frame.method:
+            raise DebugError("The frame is gone: ask for the stack again.")
+        return activation, activation.body
+
+    async def read_slots(self, thread: int, frame: ManagedFrame, slots: Sequence[Slot]) -> list[Value]:
+        activation, body = await self.managed(thread, frame)
+        (registers,) = await self.registers(thread, [frame.handle])
+        homes = body.homes
+        values: list[Value] = []
+        for slot in slots:
+            type = _type_of(frame.method, slot)
+            if homes is None:
+                values.append(_unavailable(type, "The runtime kept no record of this method's variables."))
+            elif not activation.is_set_up:
+                values.append(_unavailable(type, "The method is being entered or left."))
+            else:
+                group = {SlotKind.THIS: homes.this, SlotKind.ARGUMENT: homes.arguments}.get(
+                    slot.kind, homes.locals
+                )
+                values.append(
+                    self._read(group[slot.index] if slot.index < len(group) else None, type, registers)
+                )
+        return values
+
+    def _read(self, home: Home | None, type: Type, registers: Mapping[str, int]) -> Value:
+        if home is None or home.register not in registers:
+            return _unavailable(type, "The variable has been optimized away.")
+        heap, word = self._reader.heap, registers[home.register]
+        if home.offset is None:
+            return heap.in_word(word, type)
+        return heap.at(word + home.offset, type.system.reference(type) if home.indirect else type)
+
+    async def _unwind(self, thread: int) -> list[NativeFrame]:
+        """Describes only the code that the stack points into, which is little however much there is."""
+        find, level = self._reader.code.find, 0
+        while True:
+            (registers,) = await self.registers(thread, [level])
+            self._descriptions.describe(self._pointed_into(registers[amd64.STACK_POINTER]))
+            natives = await self._backend.backtrace(thread, MAX_FRAMES)
+            self._descriptions.settled()
+            # The scan misses the top frame, and the thread's own stack if a signal handler runs on another.
+            for level, native in enumerate(natives):
+                body = find(native.address - bool(level))
+                if body and self._descriptions.describe([body]):
+                    break
+            else:
+                return natives
+
+    def _pointed_into(self, stack_pointer: int) -> set[Body]:
+        mappings = self._process.mappings()
+        end = next((m.end for m in mappings if m.start <= stack_pointer < m.end), stack_pointer)
+        start = stack_pointer - stack_pointer % 8
+        words = set(self._reader.memory.pointers(start, min(end - start, MAX_READ) // 8))
+        return set(filter(None, map(self._reader.code.find, words)))
+
+    def _identify(self, thread: int, natives: Sequence[NativeFrame]) -> list[Activation]:
+        activations = []
+        methods: dict[Body, Method | None] = {}
+        for level, native in enumerate(natives):
+            # A return address, like the address after a trap, can already belong to the next statement.
+            address = native.address - (level > 0 or self._trapped.get(thread) == native.address)
+            body = self._reader.code.find(address)
+            activation = Activation(native, body)
+            if body is not None:
+                if body not in methods:
+                    methods[body] = self._method(body)
+                activation.method = methods[body]
+                if activation.method:
+                    activation.il_offset, activation.is_set_up = body.position(address)
+            activations.append(activation)
+        return activations
+
+    async def _instantiate(self, thread: int, stack: Sequence[Activation]) -> None:
+        shared = [
+            (level, frame.body, frame.body.context)
+            for level, frame in enumerate(stack)
+            if frame.body and frame.is_set_up and frame.body.context
+        ][:_MAX_INSTANTIATED]
+        found = await self.registers(thread, [level for level, _, _ in shared])
+        for (level, body, home), registers in zip(shared, found, strict=True):
+            with suppress(BadMemory, KeyError):
+                word = registers[home.register]
+                context = word if home.offset is None else self._reader.memory.pointer(word + home.offset)
+                stack[level].method = self._method(body, context)
+
+    def _method(self, body: Body, context: int | None = None) -> Method | None:
+        if body.method is None or body.method.wrapper:
+            return None
+        try:
+            return self._reader.classes.method_of(body.method, context)
+        except (BadMemory, SymbolError):
+            return None
+
+
+def _type_of(method: Method, slot: Slot) -> Type:
+    if slot.kind is SlotKind.THIS:
+        return method.owner.system.reference(method.owner) if method.owner.is_value_type else method.owner
+    return (
+        method.parameter_type(slot.index) if slot.kind is SlotKind.ARGUMENT else method.local_type(slot.index)
+    )
+
+
+def _unavailable(type: Type, reason: str) -> Unavailable:
+    return Unavailable(type.element if type.element and type.code == ElementType.BYREF else type, reason)
