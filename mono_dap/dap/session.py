@@ -15,10 +15,9 @@ from mono_dap.dap.registry import HANDLERS, Handler
 from mono_dap.debugger.debugger import Debugger
 from mono_dap.debugger.notices import Notice, Stopped
 from mono_dap.debugger.variables import Container
-from mono_dap.engine.errors import DebugError
+from mono_dap.engine.errors import DebugError, describe
 from mono_dap.engine.interface import Frame
 from mono_dap.engine.pipes import Outbox
-from mono_dap.symbols import SymbolError
 
 
 class _Message(msgspec.Struct):
@@ -81,11 +80,8 @@ class Session:
             body = await self._call(handler, request)
             self._send(response | {"success": True} | ({} if body is None else {"body": body}))
         except Exception as error:  # noqa: BLE001 - whatever happened, the request gets its one response.
-            known = isinstance(error, DebugError | SymbolError)
-            text = str(error) if known else f"Internal error in mono-dap: {error!r}"
-            self._send(
-                response | {"success": False, "message": text.encode(errors="replace").decode(), "body": {}}
-            )
+            message = describe(error).encode(errors="replace").decode()
+            self._send(response | {"success": False, "message": message, "body": {}})
         self._holders -= holds_events
         if not self._holders:
             held, self._held = self._held, []

@@ -184,7 +184,7 @@ class RunControl:
         return self._sites.owners_at(CodeLocation(top.method.module, top.method.token, top.il_offset))
 
     async def _liveliest_thread(self, fallback: int) -> int:
-        """The thread to show after a pause: one that is running the user's code, or else one waiting in it."""
+        """The thread to show after a pause: one running the user's code, or else one waiting in it."""
         waiting = None
         for thread in (await self.engine.threads())[:32]:
             frames = await self.engine.frames(thread.id)

@@ -11,7 +11,7 @@ from mono_dap.debugger.debuggee import Debuggee
 from mono_dap.debugger.notices import Finished, Notice, Notify, Output, Stopped
 from mono_dap.debugger.options import LaunchOptions
 from mono_dap.debugger.sources import Sources
-from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.errors import DebugError, Disconnected, describe
 from mono_dap.engine.interface import Engine
 
 
@@ -87,8 +87,8 @@ class Debugger:
                         if ended.problem:
                             raise DebugError(ended.problem)
                     exit_code = await debuggee.exit_code()
-        except* DebugError as group:
-            failure = _first(group)
+        except Exception as error:  # noqa: BLE001 - whatever went wrong, the session must end in order.
+            failure = DebugError(describe(error))
             if started:
                 self._notify(Output("console", f"{failure}\n"))
         self._over.set()
@@ -109,7 +109,3 @@ def _open_engine(options: LaunchOptions, debuggee: Debuggee) -> AbstractAsyncCon
     from mono_dap.engine import soft
 
     return soft.launch(debuggee.spawn, search_paths=search_paths)
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -63,7 +63,8 @@ class Reply(Generic[T]):
     def __await__(self) -> Generator[Any, None, T]:
         if not self.done:
             self._connection.flush()
-            self._arrived = self._arrived or trio.Event()
+            if self._arrived is None:
+                self._arrived = trio.Event()
             yield from self._arrived.wait().__await__()
         if isinstance(self._outcome, DebugError):
             raise self._outcome.with_traceback(None)
@@ -82,7 +83,7 @@ class Reply(Generic[T]):
         except DebugError as error:
             self._outcome = error
         self.done = True
-        if self._arrived:
+        if self._arrived is not None:
             self._arrived.set()
 
 
