@@ -1,6 +1,8 @@
 """A pipelined gdb/MI conversation over a child's pipes."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import trio
@@ -12,6 +14,11 @@ from mono_dap.engine.process import Child
 Payload = dict[str, Any]
 
 _MAX_LINE = 1 << 27
+_MAX_NESTING = 16
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_RESULT = re.compile(r"(?<=[,{\[])[\w-]+=\x00")
+_GROUP = re.compile(r"\{(?:\x01(?:,\x01)*)?\}|\[(?:([\x00\x01])(?:,\1)*)?\]")
+_RECORD = re.compile(r"\d*[\^*=][\w-]+(?:,\x01)*")
 
 
 class CommandFailed(DebugError):
@@ -30,13 +37,24 @@ def parse(line: str) -> tuple[str, Payload]:
     """The class and the results of a result or an asynchronous record."""
     from pygdbmi.gdbmiparser import parse_response
 
-    try:
-        record = parse_response(line)
-    except (ValueError, IndexError, RecursionError):
-        record = {}
-    if record.get("type") not in ("result", "notify"):
-        raise CommandFailed(f"it sent a record that cannot be read, {line[:80]!r}")
-    return record["message"], record["payload"] or {}
+    with suppress(ValueError):
+        if _is_well_formed(line):
+            record = parse_response(line)
+            return record["message"], record["payload"] or {}
+    raise CommandFailed(f"it sent a record that cannot be read, {line[:80]!r}")
+
+
+def _is_well_formed(line: str) -> bool:
+    """pygdbmi loops for ever on some broken records. This folds each value to \\0 and each result to \\1."""
+    if "\0" in line or "\1" in line:
+        return False
+    shape = _STRING.sub("\0", line)
+    for _ in range(_MAX_NESTING):
+        shape = _RESULT.sub("\1", shape)
+        if _RECORD.fullmatch(shape):
+            return True
+        shape = _GROUP.sub("\0", shape)
+    return False
 
 
 class Reply:

@@ -55,7 +55,8 @@ def global_loaded(code: bytes, address: int, load: bytes) -> int | None:
 # Instruction boundaries never move and the call stays out, so a thread may be anywhere in either form.
 _SITE = re.compile(
     rb"\x41\xbb....(?:\x4d\x85\xdb|\x44\x39.)[\x74\x75\x78]."
-    rb"(\x4c\x8b(?:\x5d.|\x9d....|\x5c\x24.|\x9c\x24....))(?:\x41\xff\x13|\x0f\x1f\x00)[\x90\xcc]",
+    rb"(\x4c\x8b(?:\x5d.|\x9d....|\x1c\x24|\x5c\x24.|\x9c\x24....))"
+    rb"(?:\x41\xff\x13|\x0f\x1f\x00)[\x90\xcc]",
     re.DOTALL,
 )
 _NOP3 = b"\x0f\x1f\x00"
