@@ -85,8 +85,8 @@ class Session:
         self._holders -= holds_events
         if not self._holders:
             held, self._held = self._held, []
-            for message in held:
-                self._send(message)
+            for event in held:
+                self._send(event)
 
     async def _call(self, handler: Handler, request: _Message) -> object:
         try:

@@ -12,12 +12,13 @@ from collections.abc import Callable, Sequence
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.soft import replies
-from mono_dap.engine.soft.connection import Connection, Reply
+from mono_dap.engine.soft.connection import INVALID_ARGUMENT, Connection, Reply
 from mono_dap.engine.soft.replies import LocalInfo, MethodInfo, ModuleInfo, RawFrame, TypeInfo
 from mono_dap.engine.soft.wire import EventKind, EventSet, Features, RawValue, Reader, Tag, pack_text
 
 _SUSPEND_NONE, _SUSPEND_ALL = 0, 2
 _LOCATION_ONLY, _STEP, _ASSEMBLY_ONLY = 7, 10, 11
+_SINGLE_THREADED = 2
 _MAX_REMEMBERED_OBJECTS = 5_000
 
 
@@ -81,6 +82,7 @@ class Agent:
         """How many suspensions are waiting for a resume."""
         self._threads: set[int] = set()
         self._held_threads: set[int] = set()
+        self._parked_threads: set[int] = set()
         self._frames: dict[int, list[RawFrame]] = {}
         self._variable_counts: dict[tuple[int, bool], int] = {}
         self.type_infos: dict[int, TypeInfo] = {}
@@ -103,6 +105,7 @@ class Agent:
             if events.suspends:
                 self.holds += 1
                 self._held_threads.add(events.events[0].thread)
+                self._parked_threads.add(events.events[0].thread)
             on_events(events)
 
         await self._connection.run(note)
@@ -136,6 +139,7 @@ class Agent:
         self.holds -= 1
         if not self.holds:
             self._held_threads.clear()
+            self._parked_threads.clear()
             self._frames.clear()
             if len(self._tags) > _MAX_REMEMBERED_OBJECTS:
                 for known in (self._tags, self.object_types, self.string_lengths, self.array_bounds):
@@ -184,6 +188,20 @@ class Agent:
     def is_held(self, thread: int) -> bool:
         """Whether the thread is known to be alive in this suspension. `all_threads` finds that out."""
         return thread in self._held_threads
+
+    def is_parked(self, thread: int) -> bool:
+        """Whether the thread is known to be waiting inside the agent, where it can step and make calls."""
+        return thread in self._parked_threads
+
+    async def probe_parked(self, thread: int, static_method: int) -> bool:
+        """Finds out by a call with -1 arguments, which only a parked thread gets far enough to refuse."""
+        if thread not in self._parked_threads:
+            call = self._methods.pack(static_method) + bytes([Tag.NULL]) + _ints(-1)
+            body = self._held_thread(thread) + _ints(_SINGLE_THREADED) + call
+            refusal = await self._send(0x0107, body, _nothing).outcome()
+            if refusal and refusal.code == INVALID_ARGUMENT:
+                self._parked_threads.add(thread)
+        return thread in self._parked_threads
 
     def thread_name(self, thread: int) -> Reply[str]:
         return self._send(0x0B02, self._thread(thread), Reader.text)
@@ -291,6 +309,10 @@ class Agent:
             return info
 
         return self._send(0x1701, self._types.pack(type_id), read)
+
+    def type_methods(self, type_id: int) -> Reply[list[int]]:
+        """The ids of a type's own methods, in metadata order."""
+        return self._send(0x1702, self._types.pack(type_id), self._methods.read_all)
 
     def type_fields(self, type_id: int) -> Reply[list[int]]:
         def read(reader: Reader) -> list[int]:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from itertools import islice, repeat
 
 from mono_dap.engine.errors import DebugError
-from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.interface import Frame, ManagedFrame, Slot, SlotKind
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.connection import AgentError, Reply
 from mono_dap.engine.soft.decoding import UNSENDABLE, Decoder, can_send
 from mono_dap.engine.soft.loaded import LoadedModules
 from mono_dap.engine.soft.mirrors import Mirrors
-from mono_dap.engine.soft.replies import LocalInfo, RawFrame
+from mono_dap.engine.soft.replies import LocalInfo
+from mono_dap.engine.soft.stacks import Stacks
 from mono_dap.engine.soft.threads import Threads
 from mono_dap.engine.soft.wire import RawValue
 from mono_dap.engine.types import Field, Method, Type, TypeSystem
@@ -28,27 +29,11 @@ class SoftData:
         self._modules = LoadedModules(agent, self.types, search_paths)
         self._mirrors = Mirrors(agent, self.types, self._modules)
         self._decoder = Decoder(agent, self.types, self._mirrors)
-        self._stacks: dict[int, tuple[list[RawFrame], list[Frame]]] = {}
+        self._stacks = Stacks(agent, self._threads, self._mirrors)
         self._local_positions: dict[int, dict[int, int]] = {}
 
     async def frames(self, thread: int) -> Sequence[Frame]:
-        return (await self._stack(thread))[1]
-
-    async def _stack(self, thread: int) -> tuple[list[RawFrame], list[Frame]]:
-        stacks = self._stacks  # A resume replaces it, so that a late answer is not kept.
-        if thread not in stacks:
-            raws = await self._agent.frames(await self._threads.held_object(thread))
-            await self._mirrors.learn_methods(raw.method for raw in raws)
-            frames: list[Frame] = []
-            for depth, raw in enumerate(raws):
-                method = self._mirrors.methods[raw.method]
-                if isinstance(method, str):
-                    frames.append(ForeignFrame(thread, depth, method))
-                else:
-                    il_offset = -1 if raw.is_native_transition else raw.il_offset
-                    frames.append(ManagedFrame(thread, depth, method, il_offset))
-            stacks[thread] = raws, frames
-        return stacks[thread]
+        return (await self._stacks.of(thread)).frames
 
     async def read_slots(self, frame: ManagedFrame, slots: Sequence[Slot]) -> list[Value]:
         thread = await self._threads.held_object(frame.thread)
@@ -79,7 +64,7 @@ class SoftData:
         method, definition = frame.method, frame.method.definition
         if frame.il_offset < 0:
             return ["The runtime keeps no variables at this point of the method."] * len(slots)
-        method_id = (await self._stack(frame.thread))[0][frame.handle].method
+        method_id = (await self._stacks.of(frame.thread)).raws[frame.handle].method
         if method_id not in self._local_positions:
             self._agent.parameter_count(method_id)
             self._local_positions[method_id] = _match_locals(method, await self._agent.locals_info(method_id))

@@ -136,7 +136,7 @@ class SoftEngine(SoftData):
 
     async def resume(self) -> None:
         if self._agent.holds == 1:
-            self._stacks = {}
+            self._stacks.forget()
             if self._about_to_hit:
                 planted = set(self._breakpoints.values())
                 self._about_to_hit = {

@@ -18,6 +18,7 @@ class Mirrors:
         self.methods: dict[int, Method | str] = {}
         """An emitted method has only a name."""
         self._type_ids: dict[tuple[Type, int], int] = {}
+        self._method_ids: dict[tuple[Method, int], int] = {}
         self._field_ids: dict[int, dict[Field, int]] = {}
 
     async def learn_types(self, type_ids: Iterable[int]) -> None:
@@ -98,6 +99,21 @@ class Mirrors:
             raise DebugError(f"The type {wanted.name} is not available in this frame's AppDomain.")
         await self.learn_types([found])
         return found
+
+    async def method_id(self, wanted: Method, domain: int) -> int:
+        if (found := self._method_ids.get((wanted, domain))) is None:
+            assert wanted.owner.definition is not None
+            ids = await self._agent.type_methods(await self.type_id(wanted.owner, domain))
+            found = ids[wanted.token - wanted.owner.definition.methods[0].token]
+            self._method_ids[wanted, domain] = found
+        return found
+
+    async def harmless_method(self) -> int:
+        """A static method that every runtime has."""
+        root = self._system.core("System", "Object")
+        assert root.definition is not None
+        definition = next(method for method in root.definition.methods if method.name == "ReferenceEquals")
+        return await self.method_id(self._system.method(root, definition), self._modules.domains[0])
 
     async def field_ids(self, type_id: int, fields: Sequence[Field]) -> list[int]:
         """The ids of fields that a type declares or inherits."""
