@@ -43,12 +43,13 @@ _SYMBOL = Struct(
 _CIE = Struct(
     "CIE_id" / Const(0, Int32ul),
     "version" / Const(1, Int8ul),
-    "augmentation" / Const(b"\0"),
+    "augmentation" / Const(b"zR\0"),
     "code_alignment_factor" / Const(1, Int8ul),
     "data_alignment_factor" / Int8ul,
     "return_address_register" / Int8ul,
+    "augmentation_data" / Const(b"\x01\x00"),  # addresses are absolute
 )
-_FDE = Struct("CIE_pointer" / Int32ul, "initial_location" / Int64ul, "address_range" / Int64ul)
+_FDE = Struct("CIE_pointer" / Int32ul, "initial_location" / Int64ul, "address_range" / Int64ul, Padding(1))
 
 _PROGBITS, _SYMTAB, _STRTAB, _NOBITS = 1, 2, 3, 8
 _ALLOCATED_CODE = 6

@@ -1,6 +1,7 @@
 """The `Engine` over a backend and the runtime reader: turns the process's stops into events."""
 
 import math
+import signal
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 
@@ -21,7 +22,9 @@ from mono_dap.engine.interface import CodeLocation, Frame, ManagedFrame, Slot, S
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.backend.interface import (
     Backend,
+    BackendEvent,
     Cause,
+    DebuggerGone,
     Exited,
     Stopped,
     ThreadCreated,
@@ -42,12 +45,15 @@ from mono_dap.engine.native.traps import Traps, Wanted
 from mono_dap.engine.types import Field
 from mono_dap.engine.values import Array, Object, String, Value
 
+_LOOK_SECONDS = 0.25
+
 
 class NativeEngine:
     def __init__(self, backend: Backend, process: LiveProcess, reader: Reader, files: ExitStack) -> None:
         """The process is stopped, and its runtime has not started."""
         self.types = reader.types
         self._backend = backend
+        self._process = process
         self._reader = reader
         self._outbox, self._events = trio.open_memory_channel[Event](math.inf)
         self._control = Control(backend.interrupt, self._go)
@@ -75,7 +81,7 @@ class NativeEngine:
         """Follows the process until it, or the debugger, is gone."""
         try:
             while not self._control.ended:
-                match await self._backend.next_event():
+                match await self._next_from_backend():
                     case Stopped() as stop:
                         await self._on_stop(stop)
                     # The threads that start before the core library loads are the collector's.
@@ -88,7 +94,7 @@ class NativeEngine:
                     case Exited(code):
                         self._end(Ended(code))
         except DebugError as error:
-            self._end(Ended(problem=str(error)))
+            self._fail(error)
         finally:
             self._control.end()
 
@@ -161,14 +167,26 @@ class NativeEngine:
         self._report(event)
         self._control.end()
 
+    def _fail(self, error: DebugError) -> None:
+        if isinstance(error, DebuggerGone) or self._process.is_alive:
+            self._end(Ended(problem=str(error)))
+        else:
+            # Only SIGKILL ends a process without the debugger's seeing it first.
+            self._end(Ended(128 + signal.SIGKILL))
+
+    async def _next_from_backend(self) -> BackendEvent:
+        """A debugger does not notice the death of a process that stands still, so we look."""
+        while not self._control.ended and (self._control.running or self._process.is_alive):
+            with trio.move_on_after(_LOOK_SECONDS):
+                return await self._backend.next_event()
+        raise Disconnected
+
     def _go(self) -> None:
         """Puts in the traps and hooks that are wanted now, and lets the process run."""
         try:
             self._plant()
-        except Disconnected:
-            pass  # It was killed while it stood still. The debugger finds out how when it resumes.
         except DebugError as error:
-            self._end(Ended(problem=str(error)))
+            self._fail(error)
             return
         self._stacks.invalidate()
         self._reader.code.invalidate()
@@ -190,14 +208,11 @@ class NativeEngine:
     async def _on_stop(self, stop: Stopped) -> None:
         self._control.hold()
         self._reader.code.invalidate()
-        try:
-            if stop.cause is Cause.TRAP:
-                await self._on_trap(stop.thread, stop.address)
-            elif stop.cause is Cause.HOOK and (hook := self._hooks.at(stop.address)):
-                (registers,) = await self._backend.registers(stop.thread, [0], amd64.ARGUMENTS)
-                self._on_hook(hook, stop.thread, *(registers[name] for name in amd64.ARGUMENTS))
-        except Disconnected:
-            pass  # The news of its death follows.
+        if stop.cause is Cause.TRAP:
+            await self._on_trap(stop.thread, stop.address)
+        elif stop.cause is Cause.HOOK and (hook := self._hooks.at(stop.address)):
+            (registers,) = await self._backend.registers(stop.thread, [0], amd64.ARGUMENTS)
+            self._on_hook(hook, stop.thread, *(registers[name] for name in amd64.ARGUMENTS))
         self._control.stopped()
         self._control.release()
 

@@ -116,5 +116,13 @@ class LiveProcess:
         if written != len(data):
             raise BadMemory(address) if written else Disconnected()
 
+    @property
+    def is_alive(self) -> bool:
+        try:
+            self.read(self.runtime.start, 1)
+        except DebugError:
+            return False
+        return True
+
     def mappings(self) -> list[Mapping]:
         return mappings(self.pid)

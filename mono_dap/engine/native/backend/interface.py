@@ -10,6 +10,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from mono_dap.engine.errors import DebugError
+
+
+class DebuggerGone(DebugError):
+    """The debugger has ended, and so has let go of the process."""
+
 
 class Cause(Enum):
     HOOK = "hook"

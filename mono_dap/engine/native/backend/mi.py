@@ -8,6 +8,7 @@ from typing import Any
 import trio
 
 from mono_dap.engine.errors import DebugError
+from mono_dap.engine.native.backend.interface import DebuggerGone
 from mono_dap.engine.pipes import Outbox
 from mono_dap.engine.process import Child
 
@@ -109,7 +110,9 @@ class Connection:
 
     async def run(self) -> DebugError:
         """Carries the conversation, and says what ended it."""
-        failure = DebugError('gdb ended unexpectedly: check that it runs, or use "engine": "soft".')
+        failure: DebugError = DebuggerGone(
+            'gdb ended unexpectedly: check that it runs, or use "engine": "soft".'
+        )
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._outbox.run)
             nursery.start_soon(self._drain)

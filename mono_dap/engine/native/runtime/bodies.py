@@ -117,14 +117,14 @@ def entry_of_new_code(memory: Memory, record: int) -> amd64.Site | None:
 class Body:
     """An entry of a JIT table. A generic method has one for each instantiation that shares no code."""
 
-    def __init__(self, mono: Mono, domain: int, address: int, header: bytes) -> None:
+    def __init__(self, mono: Mono, domain: int, address: int, header: tuple[int, ...]) -> None:
         self._mono = mono
         self._memory = mono.memory
         self._address = address
         self.domain = domain
         self.header = header
-        fields: tuple[int, ...] = JitInfo.HEADER.unpack(header)
-        method, self.start, self.unwind_index, self.size, self._flags, self._points = fields
+        """The members of the entry, which never change, and tell it from all others."""
+        method, self.start, self.unwind_index, self.size, self._flags, self._points = header
         is_stub = self._flags & JitInfo.IS_TRAMPOLINE
         self.method = None if is_stub else RuntimeMethod.read(self._memory, method)
         self.is_jit_compiled = not self._flags & JitInfo.NOT_JIT_COMPILED

@@ -17,7 +17,7 @@ class CodeMap:
     def __init__(self, mono: Mono) -> None:
         self._mono = mono
         self._chunks: dict[tuple[int, bytes], list[Body]] = {}
-        self._known: dict[bytes, Body] = {}
+        self._known: dict[tuple[int, ...], Body] = {}
         self._ordered: list[Body] = []
         self._starts: list[int] = []
         self._by_image: dict[int, dict[int, list[Body]]] = {}
@@ -91,7 +91,7 @@ class CodeMap:
         for address in memoryview(entries).cast("Q"):
             # An entry with no method marks freed code. One that is corrupt must not hide the others.
             with suppress(BadMemory):
-                header = self._mono.memory.read(address, JitInfo.HEADER.size)
-                if any(header[JitInfo.METHOD : JitInfo.METHOD + 8]):
+                header = JitInfo.HEADER.unpack(self._mono.memory.read(address, JitInfo.HEADER.size))
+                if header[0]:
                     bodies.append(self._known.get(header) or Body(self._mono, domain, address, header))
         return bodies

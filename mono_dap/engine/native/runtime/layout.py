@@ -26,7 +26,6 @@ class JitTable:
 class JitInfo:
     HEADER = Struct("<Q8xQIII12xQ")
     """Method, code start, unwind index, code size, flags, sequence points. The clauses follow."""
-    METHOD = 0
     CODE_START = 0x10
     CODE_SIZE = 0x1C
     CLAUSE_SIZE = 64
