@@ -13,7 +13,7 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.native import elf
 from mono_dap.engine.native.backend import mi
 from mono_dap.engine.native.runtime import amd64
-from mono_dap.engine.native.runtime.bodies import Point, decode_homes, decode_points
+from mono_dap.engine.native.runtime.bodies import Point, decode_points, decode_record
 from mono_dap.engine.native.runtime.memory import BadMemory, Cursor, Memory
 from mono_dap.engine.native.runtime.unwinding import standard_program
 
@@ -44,7 +44,7 @@ def test_random_records_decode_or_are_called_corrupt(data, flag, epilogue):
     with suppress(BadMemory):
         assert len(decode_points(data, flag, 0)) <= len(data) // 2
     with suppress(BadMemory):
-        homes = decode_homes(Cursor(data, 0))
+        homes = decode_record(Cursor(data, 0)).homes
         assert homes is None or len(homes.locals) < len(data)
     with suppress(BadMemory):
         program = standard_program(data, epilogue, 0)

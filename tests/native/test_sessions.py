@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,11 @@ def test_stacks_stay_whole_as_emitted_code_comes_and_goes(mixed):
     assert stacks == [["Mixed.Inner", f"Emitted{n}", "Mixed.ThroughEmitted", "Mixed.Main"] for n in range(40)]
 
 
+def test_an_assembly_loaded_from_bytes_has_named_frames_and_arguments(mixed):
+    stop = mixed("bytes").run_to("inner")
+    assert (names(stop)[1], stop.frames[1].locals["argument"]) == ("Mixed.Apply", "8")
+
+
 def test_a_breakpoint_binds_in_every_domain(mixed):
     session = mixed("domains")
     session.set_breakpoints("inner")
@@ -111,8 +117,28 @@ def test_child_processes_run_undisturbed(mixed):
     assert mixed("child").run_to("inner").locals["value"] == "7"
 
 
-def test_the_program_gets_its_own_interrupt(mixed):
-    assert mixed("interrupt").finish() == 128 + signal.SIGINT
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTRAP])
+def test_the_program_gets_the_signals_that_debuggers_use(mixed, tmp_path, number):
+    assert mixed("signal", str(int(number)), cwd=tmp_path).finish() == 128 + number
+
+
+def test_a_step_finds_a_callback_from_framework_code(mixed):
+    session = mixed("sort")
+    session.run_to("sort")
+    session.set_breakpoints()
+    stop = session.step_in()
+    assert set(stop.locals) >= {"left", "right"}
+    assert names(stop)[-1] == "Mixed.Main"
+    assert names(session.step_out()) == ["Mixed.Main"]
+
+
+@pytest.mark.parametrize("suspend", ["hybrid", "preemptive"])
+def test_racing_threads_lose_no_hit(debug, programs, suspend):
+    session = debug(programs / "Racing.cs", env={"MONO_THREADS_SUSPEND": suspend})
+    session.set_breakpoints("count")
+    seen = Counter((stop.locals["label"], stop.locals["round"]) for stop in session.stops())
+    assert seen == {(f'"round {n}"', str(n)): 4 for n in range(25)}
+    assert (session.finish(), session.output) == (0, "1200\n")
 
 
 def test_the_runtime_may_be_a_script_that_execs_mono(debug, mixed, tmp_path):

@@ -16,6 +16,11 @@ public static class Mixed
         return value + 1; // @inner
     }
 
+    public static int Apply(Func<int, int> function, int argument)
+    {
+        return function(argument) + 1;
+    }
+
     static void ThroughC()
     {
         int kept = 77;
@@ -106,8 +111,17 @@ public static class Mixed
             child.WaitForExit();
             Inner(child.ExitCode);
             break;
-        case "interrupt":
-            raise(2);
+        case "bytes":
+            byte[] image = System.IO.File.ReadAllBytes(typeof(Mixed).Assembly.Location);
+            Type copy = System.Reflection.Assembly.Load(image).GetType("Mixed");
+            copy.GetMethod("Apply").Invoke(null, new object[] { new Func<int, int>(Inner), 8 });
+            break;
+        case "sort":
+            int[] numbers = { 3, 1, 2 };
+            Array.Sort(numbers, (left, right) => Inner(left) - Inner(right)); // @sort
+            break;
+        case "signal":
+            raise(int.Parse(args[1]));
             System.Threading.Thread.Sleep(-1);
             break;
         }

@@ -31,7 +31,6 @@ _SETTINGS = (
     "language c",
     "may-call-functions off",
     "breakpoint always-inserted on",
-    "displaced-stepping off",
     "print frame-arguments none",
     "backtrace past-main on",
     # Libraries' symbols wait for the first backtrace. Separate debug files and libthread_db are never needed.

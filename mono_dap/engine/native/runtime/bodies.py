@@ -1,6 +1,7 @@
 """One piece of compiled code: which method it is, its sequence points and where its variables live."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
@@ -64,6 +65,15 @@ class Homes(Struct, frozen=True):
     locals: list[Home | None]
 
 
+class Record(Struct, frozen=True):
+    """What a runtime with --debug notes of a body."""
+
+    instructions: list[tuple[int, int]]
+    """Pairs of IL offset and native offset."""
+    homes: Homes | None
+    """None unless the runtime ran with mdb-optimizations."""
+
+
 def decode_points(data: bytes, has_debug_data: bool, address: int) -> list[Point]:
     """The points that have code, in the order of that code."""
     cursor = Cursor(data, address)
@@ -81,9 +91,7 @@ def decode_points(data: bytes, has_debug_data: bool, address: int) -> list[Point
     return sorted(points, key=lambda point: point.native_offset)
 
 
-def decode_homes(cursor: Cursor) -> Homes | None:
-    """The variables of a debug record. It has none unless the runtime ran with mdb-optimizations."""
-
+def decode_record(cursor: Cursor) -> Record:
     def home() -> Home | None:
         mode, register = divmod(cursor.uleb(), 1 << DebugRecord.MODE_SHIFT)
         offset = cursor.sleb()
@@ -100,12 +108,11 @@ def decode_homes(cursor: Cursor) -> Homes | None:
 
     for _ in ("prologue end", "epilogue start"):
         cursor.uleb()
-    for _ in range(2 * cursor.uleb()):
-        cursor.uleb()
+    instructions = [(cursor.sleb(), cursor.sleb()) for _ in range(cursor.uleb())]
     if not cursor.uleb():
-        return None
+        return Record(instructions, None)
     this, arguments, local = ([home() for _ in range(cursor.uleb())] for _ in range(3))
-    return Homes(this, arguments, local)
+    return Record(instructions, Homes(this, arguments, local))
 
 
 def entry_of_new_code(memory: Memory, record: int) -> amd64.Site | None:
@@ -172,23 +179,37 @@ class Body:
 
     def position(self, address: int) -> tuple[int, bool]:
         """The IL offset last reached at an address, and whether the variables are in their homes there."""
-        count = bisect_right(self.points, address - self.start, key=lambda point: point.native_offset)
+        count = bisect_right(self._beginnings, address - self.start)
         for index in reversed(range(count)):
             if self.points[index].il_offset != SequencePoints.EXIT_OFFSET:
                 return self.points[index].il_offset, index == count - 1
         return PROLOGUE, False
 
     @cached_property
+    def _beginnings(self) -> list[int]:
+        """Where each point's code begins. At a jump's target, the runtime's checks come first."""
+        offsets = [point.native_offset for point in self.points]
+        beginnings = offsets.copy()
+        for il_offset, native_offset in self._record.instructions:
+            index = bisect_left(offsets, native_offset)
+            if 0 < index < len(offsets) and self.points[index].il_offset == il_offset:
+                beginnings[index] = min(beginnings[index], native_offset)
+        return beginnings
+
+    @property
     def homes(self) -> Homes | None:
+        return self._record.homes
+
+    @cached_property
+    def _record(self) -> Record:
         memory = self._memory
-        info = memory.pointer(self.domain + layout.Domain.DEBUG_INFO)
-        if not info or self.method is None:
-            return None
-        table = memory.pointer(info + layout.Domain.DEBUG_INFO_METHODS)
-        record = self._mono.lookup(table, self.method.address)
-        if not record or memory.pointer(record + DebugRecord.CODE_START) != self.start:
-            return None
-        return decode_homes(MemoryCursor(memory, record + DebugRecord.DATA))
+        with suppress(BadMemory):
+            info = memory.pointer(self.domain + layout.Domain.DEBUG_INFO)
+            table = info and memory.pointer(info + layout.Domain.DEBUG_INFO_METHODS)
+            record = self.method and self._mono.lookup(table, self.method.address)
+            if record and memory.pointer(record + DebugRecord.CODE_START) == self.start:
+                return decode_record(MemoryCursor(memory, record + DebugRecord.DATA))
+        return Record([], None)
 
     @cached_property
     def context(self) -> Home | None:
