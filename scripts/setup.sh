@@ -28,6 +28,8 @@ install_system_packages() {
     if [ "${1:-}" = test ]; then
         echo '#include <stdio.h>' | gcc -E - >/dev/null 2>&1 || lack "gcc with the C headers" "gcc libc6-dev"
         has strip || lack binutils binutils
+        pkg-config --exists monosgen-2 2>/dev/null ||
+            lack "Mono's embedding library with pkg-config" "libmonosgen-2.0-dev pkg-config"
     fi
     [ -n "$packages" ] || return 0
 
