@@ -26,6 +26,7 @@ class Metadata:
         empty = root.part("a missing heap", 0, 0)
         self._strings, self._guids = streams.get("#Strings", empty), streams.get("#GUID", empty)
         self.blobs = streams.get("#Blob", empty)
+        self._user_strings = streams.get("#US", empty)
         self._empty = empty
         self.pdb_id: bytes | None = None
 
@@ -55,6 +56,11 @@ class Metadata:
 
     def string(self, offset: int) -> str:
         return self._strings.part("the string heap", offset).terminated_text() if offset else ""
+
+    def user_string(self, offset: int) -> str:
+        """A string literal. Its length counts a flag byte at the end."""
+        reader = self._user_strings.part("the string literals", offset)
+        return reader.take(reader.compressed() & ~1).decode("utf-16-le", "surrogatepass")
 
     def guid(self, index: int) -> str:
         """A GUID in lower case with dashes, or "" for none."""

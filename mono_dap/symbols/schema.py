@@ -54,6 +54,7 @@ HAS_DEBUG_INFORMATION = Coded(
 )
 MEMBER_REF_PARENT = Coded("TypeDef TypeRef ModuleRef MethodDef TypeSpec")
 HAS_SEMANTICS = Coded("Event Property")
+METHOD_DEF_OR_REF = Coded("MethodDef MemberRef")
 MEMBER_FORWARDED = Coded("Field MethodDef")
 IMPLEMENTATION = Coded("File AssemblyRef ExportedType")
 ATTRIBUTE_TYPE = Coded("- - MethodDef MemberRef -")
@@ -63,7 +64,7 @@ TYPE_OR_METHOD_DEF = Coded("TypeDef MethodDef")
 _U8, _U16, _U32 = Int8ul, Int16ul, Int32ul
 _STRING, _GUID, _BLOB = _heap(1), _heap(2), _heap(4)
 _TYPE, _TYPE_DEF, _METHOD_DEF = TYPE_DEF_OR_REF.field, _index("TypeDef"), _index("MethodDef")
-_FIELD, _METHOD = _index("Field"), _index("MethodDef MemberRef")
+_FIELD, _METHOD = _index("Field"), METHOD_DEF_OR_REF.field
 _VERSION: dict[str, Any] = {"Major": _U16, "Minor": _U16, "Build": _U16, "Revision": _U16}
 _IDENTITY: dict[str, Any] = {**_VERSION, "Flags": _U32, "Key": _BLOB, "Name": _STRING, "Culture": _STRING}
 _OS: dict[str, Any] = {"Platform": _U32, "Major": _U32, "Minor": _U32}

@@ -166,7 +166,11 @@ class Signatures:
         return self._method(self._metadata.blob(blob, "a method signature"), 0)
 
     def locals(self, row: int) -> tuple[TypeSig, ...]:
-        reader = self._metadata.blob(self._metadata["StandAloneSig"].cell(row, "Signature"), "local types")
+        return self.type_list(self._metadata["StandAloneSig"].cell(row, "Signature"))
+
+    def type_list(self, blob: int) -> tuple[TypeSig, ...]:
+        """The types of a method's locals, or the arguments of a generic method."""
+        reader = self._metadata.blob(blob, "a list of types")
         reader.byte()
         return self._types(reader, reader.compressed(), 0)
 
