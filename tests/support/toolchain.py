@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache"
 PROGRAMS = ROOT / "tests" / "programs"
 MONO_612 = Path(os.environ.get("MONO_DAP_MONO612") or CACHE / "mono-6.12").absolute()
+DOTNET = Path(os.environ.get("MONO_DAP_DOTNET") or CACHE / "dotnet").absolute()
 
 RUNTIMES = ("6.8", "6.12")
 FORMATS = ("mdb", "pdb")
@@ -86,6 +87,57 @@ def compile_csharp(sources, symbol_format="mdb", *, flags=(), references=(), lib
     return _cached(output, _key(command, sources + references), build) / output
 
 
+def compile_modern_csharp(sources, *, flags=()):
+    """Builds a program for Mono, with a Portable PDB, using the Roslyn of the .NET SDK."""
+    command = [*_sdk_compiler("Roslyn/bincore/csc.dll"), "-nologo", "-noconfig", "-nostdlib"]
+    return _compile_program([*command, "-debug:portable", *_class_libraries(), *flags], sources)
+
+
+def compile_vb(sources, *, flags=()):
+    """Builds a Visual Basic program with a Portable PDB."""
+    # Mono ships no Microsoft.VisualBasic.dll that runs, so the compiler embeds the core of it.
+    command = [mono_612_tool("vbc"), "-nologo", "-noconfig", "-nostdlib", "-vbruntime*", "-debug:portable"]
+    return _compile_program([*command, '-define:_MYTYPE="Empty"', *_class_libraries(), *flags], sources)
+
+
+def compile_fsharp(sources, *, flags=()):
+    """Builds an F# program for Mono, with a Portable PDB and FSharp.Core.dll beside it."""
+    dotnet, compiler = _sdk_compiler("FSharp/fsc.dll")
+    core = compiler.with_name("FSharp.Core.dll")
+    command = [dotnet, compiler, "--nologo", "--noframework", "--nocopyfsharpcore", "--debug:portable"]
+    command += ["--optimize-", "--tailcalls-", f"-r:{core}"]
+    command += _class_libraries("System.Numerics", "Facades/netstandard", "Facades/System.Runtime")
+    return _compile_program([*command, *flags], sources, out="--out:", beside=[core])
+
+
+def _sdk_compiler(path):
+    root = DOTNET / "lib" / "dotnet"
+    compilers = sorted(root.glob(f"sdk/*/{path}"))
+    if not compilers:
+        missing(f"{DOTNET} has no .NET SDK; set MONO_DAP_DOTNET to its prefix, or let .ci/run install it.")
+    # Run directly, a compiler starts no server, restores no package and sends no telemetry.
+    return root / "dotnet", compilers[-1]
+
+
+def _class_libraries(*more):
+    """References to the libraries of the older runtime, so that the result runs on both."""
+    folder = runtime("6.8").resolve().parents[1] / "lib" / "mono" / "4.5"
+    return [f"-r:{folder / name}.dll" for name in ("mscorlib", "System", "System.Core", *more)]
+
+
+def _compile_program(command, sources, out="-out:", beside=()):
+    sources = _sources(sources)
+    output = f"{sources[0].stem}.exe"
+
+    def build(folder):
+        for path in beside:
+            shutil.copy(path, folder)
+        quiet = {"DOTNET_EnableDiagnostics": "0", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+        _run([*command, f"{out}{folder / output}", *sources], os.environ | quiet | {"HOME": str(folder)})
+
+    return _cached(output, _key(command, sources), build) / output
+
+
 def compile_c(sources, *, flags=(), name=None):
     """Builds a shared library with debug information and returns the path of its libNAME.so."""
     sources = _sources(sources)
@@ -127,7 +179,9 @@ def _cached(name, key, build):
     return folder
 
 
-def _run(command):
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=100)
+def _run(command, env=None):
+    result = subprocess.run(
+        command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=100
+    )
     if result.returncode:
         pytest.fail(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}", pytrace=False)
