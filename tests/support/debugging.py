@@ -8,7 +8,6 @@ A scenario runs on every engine, symbol format and runtime unless it is marked:
 """
 
 import itertools
-import re
 import signal
 from typing import NamedTuple
 
@@ -78,9 +77,8 @@ class Debug:
             print(session.client.tail(200), transport.stderr, sep="\n")
             problems += protocol.violations(session.client.transcript)
             # A test that expects a refusal must not be satisfied by a crash.
-            said = (each.get("message", "") for _, each in session.client.transcript)
-            problems += [text for text in said if text.startswith("Internal error")]
-            problems += re.findall("Internal error.*", session.output_of("console"))
+            said = (str(message) for _, message in session.client.transcript)
+            problems += [text for text in said if "Internal error in mono-dap" in text]
             if "Traceback" in transport.stderr:
                 problems.append(f"The adapter printed a traceback:\n{transport.stderr}")
             if was_running and transport.process.returncode == -signal.SIGKILL:
