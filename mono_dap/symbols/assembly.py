@@ -45,9 +45,14 @@ class Assembly:
         return cls(read_file(path), path, path, search_paths, None)
 
     @classmethod
-    def from_bytes(cls, image: bytes, label: str, symbols: bytes | None = None) -> Assembly:
-        """Reads an image, perhaps with its Portable PDB or MDB. `label` names it in errors."""
-        return cls(image, label, None, (), symbols)
+    def from_bytes(
+        cls, image: bytes, label: str, symbols: bytes | None = None, search_paths: Iterable[str] = ()
+    ) -> Assembly:
+        """Reads an image, perhaps with its Portable PDB or MDB. `label` names it in errors.
+
+        Symbols are also sought in the folders of `search_paths`, by the module's own file name.
+        """
+        return cls(image, label, None, search_paths, symbols)
 
     def __repr__(self) -> str:
         return f"<Assembly {self.label}>"
@@ -55,8 +60,13 @@ class Assembly:
     @cached_property
     def name(self) -> str:
         """The simple name; for a module without a manifest, its file name."""
-        table = self.metadata["Assembly" if self.metadata["Assembly"].count else "Module"]
-        return self.metadata.string(table.cell(1, "Name"))
+        table = self.metadata["Assembly"]
+        return self.metadata.string(table.cell(1, "Name")) if table.count else self.module_name
+
+    @cached_property
+    def module_name(self) -> str:
+        """The file name that the compiler gave it."""
+        return self.metadata.string(self.metadata["Module"].cell(1, "Name"))
 
     @cached_property
     def version(self) -> str:

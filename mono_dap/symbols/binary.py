@@ -214,4 +214,6 @@ class Table:
     def run(self, row: int, column: str, target: Table) -> range:
         """The rows of `target` that a row owns: from its own cell up to the next row's."""
         end = self.cell(row + 1, column) if row < self.count else target.count + 1
-        return range(self.cell(row, column), min(end, target.count + 1))
+        start = self.cell(row, column)
+        # F# writes 0 for a list that it never fills.
+        return range(start, min(end, target.count + 1)) if start else range(0)

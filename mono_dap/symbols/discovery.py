@@ -37,11 +37,10 @@ def _candidates(
     yield partial(_embedded, assembly)
     if given:
         yield partial(_parse, assembly, given, f"The symbol file of {assembly.label}", None)
-    if assembly.path is None:
-        return
     # Mono follows a symbolic link, such as those into the GAC, before it looks for symbols.
-    homes = [assembly.path, os.path.realpath(assembly.path)]
-    homes += [os.path.join(folder, os.path.basename(assembly.path)) for folder in search_paths]
+    homes = [assembly.path, os.path.realpath(assembly.path)] if assembly.path else []
+    for folder in search_paths:
+        homes.append(os.path.join(folder, os.path.basename(assembly.path or assembly.module_name)))
     for home in dict.fromkeys(homes):
         stem = home[:-4] if home.lower().endswith((".exe", ".dll")) else home
         for path in (stem + ".pdb", home + ".mdb"):

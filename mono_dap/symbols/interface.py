@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from mono_dap.symbols.assembly import Assembly
 
 HIDDEN_LINE = 0xFEEFEE
+_MAX_SOURCE = 16 << 20
 
 
 class MethodSymbols(ABC):
@@ -155,11 +157,16 @@ class Symbols(ABC):
         """Every method that has symbols, in token order."""
         return filter(None, map(self.method, self._tokens()))
 
-    def resolve(self, document: Document, line: int, column: int | None = None) -> list[Location]:
+    def resolve(
+        self, document: Document, line: int, column: int | None = None, source_path: str | None = None
+    ) -> list[Location]:
         """Every place in IL that a source position stands for, at most one in each method.
 
         A line without code moves to the next statement of the method around it; outside any
         method it gives nothing. With a column, only the statement at or after it counts.
+
+        Symbols do not say where a signature starts. That is learnt from C# source that is embedded,
+        or that has the right checksum and is at `source_path` (by default the document's own path).
         """
         tokens = sorted({token for number in self._numbers_of(document) for token in self._tokens_in(number)})
         methods = [
@@ -170,7 +177,13 @@ class Symbols(ABC):
             ]
             for method in filter(None, map(self.method, tokens))
         ]
-        return lines.resolve(self.assembly, [places for places in methods if places], line, column)
+        methods = [places for places in methods if places]
+        if found := lines.resolve(self.assembly, methods, line, column):
+            return found
+        if not document.path.lower().endswith(".cs"):
+            return []
+        source = self.embedded_source(document) or _unchanged_source(document, source_path or document.path)
+        return lines.resolve_signature(self.assembly, methods, line, source)
 
     def embedded_source(self, document: Document) -> bytes | None:
         """The content of a document, if the compiler stored it with the symbols."""
@@ -185,6 +198,21 @@ class Symbols(ABC):
     def anonymous_scopes(self) -> Mapping[int, AnonymousScope]:
         """The closures that an MDB describes, by id."""
         return {}
+
+
+def _unchanged_source(document: Document, path: str) -> bytes:
+    """The content of a file if it is what the compiler read, else nothing."""
+    import hashlib
+
+    if not (document.checksum_algorithm and os.path.isfile(path)):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            source = file.read(_MAX_SOURCE)
+    except OSError:
+        return b""
+    digest = hashlib.new(document.checksum_algorithm, source, usedforsecurity=False).digest()
+    return source if digest == document.checksum else b""
 
 
 def _last_component(path: str) -> str:

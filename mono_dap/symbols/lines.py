@@ -1,7 +1,8 @@
-"""Chooses the places in IL that a source position stands for, without reading the source."""
+"""Chooses the places in IL that a source position stands for."""
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from mono_dap.symbols.model import Location
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 
 _NOP = b"\0"
 _JUMPS = (b"\x2b", b"\x38")  # br.s and br.
+# Comments, directives and literals. One that is never closed runs to the end, which keeps the search linear.
+_NOT_CODE = r"""//.*|#.*|/\*[\s\S]*?(?:\*/|\Z)|@"(?:[^"]|"")*"?|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?"""
 
 
 def resolve(
@@ -33,6 +36,29 @@ def resolve(
         if not innermost or statement >= min(map(_start, innermost)):
             return _first_of_each_method(assembly, [place for place in around if _start(place) == statement])
     return _first_of_each_method(assembly, [place for place in innermost if place.point.line > line])
+
+
+def resolve_signature(
+    assembly: Assembly, methods: list[list[Location]], line: int, source: bytes
+) -> list[Location]:
+    """The next point, if C# `source` shows that the line is in the declaration that leads up to it."""
+    below = [place for method in methods for place in method if place.point.line > line]
+    rows = source.splitlines()
+    if not below or line < 1:
+        return []
+    first_line, first_column = first = min(map(_start, below))
+    if first_line > len(rows):
+        return []
+    text = [row.decode("utf-8-sig", "replace") for row in rows[:first_line]]
+    # A #line directive makes the numbers of the points differ from those of the text.
+    if any(re.match(r"\s*#\s*line\s+[\d(]", row) for row in text):
+        return []
+    text[-1] = text[-1][: max(first_column - 1, 0)]
+    code = re.sub(_NOT_CODE, lambda match: "\n" * match[0].count("\n"), "\n".join(text)).split("\n")
+    declaration_so_far = re.split("[;{}]", "".join(code[:line]))[-1]
+    if not declaration_so_far.strip() or re.search("[;{}]", "".join(code[line - 1 :])):
+        return []
+    return _first_of_each_method(assembly, [place for place in below if _start(place) == first])
 
 
 def _start(place: Location) -> tuple[int, int]:

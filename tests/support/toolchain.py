@@ -97,7 +97,8 @@ def compile_vb(sources, *, flags=()):
     """Builds a Visual Basic program with a Portable PDB."""
     # Mono ships no Microsoft.VisualBasic.dll that runs, so the compiler embeds the core of it.
     command = [mono_612_tool("vbc"), "-nologo", "-noconfig", "-nostdlib", "-vbruntime*", "-debug:portable"]
-    return _compile_program([*command, '-define:_MYTYPE="Empty"', *_class_libraries(), *flags], sources)
+    command += ["-optioninfer+", '-define:_MYTYPE="Empty"']
+    return _compile_program([*command, *_class_libraries(), *flags], sources)
 
 
 def compile_fsharp(sources, *, flags=()):

@@ -1,23 +1,44 @@
-"""Every point and local agrees with System.Reflection.Metadata and Mono's own MDB reader."""
+"""Every point, scope and local agrees with System.Reflection.Metadata and Mono's own MDB reader.
 
+A sample of Mono 6.12's PDBs and of Debian's MDBs is compared. To compare them all:
+
+    scripts/fetch-mdbs
+    MONO_DAP_ALL_SYMBOLS=1 scripts/test tests/symbols/test_agreement.py
+"""
+
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from mono_dap.symbols import Assembly
 from tests.support import toolchain
-from tests.symbols.samples import PROGRAMS, build_lines, read_definitions, read_symbols
+from tests.symbols.samples import (
+    LIBRARIES,
+    OTHER_COMPILERS,
+    build_lines,
+    build_other,
+    build_with_reference_libraries,
+    read_definitions,
+    read_symbols,
+)
 
-LIBRARIES = toolchain.MONO_612 / "lib" / "mono" / "4.5"
-READERS = ("System.Reflection.Metadata", "System.Collections.Immutable", "Mono.CompilerServices.SymbolWriter")
+DEBIAN = toolchain.CACHE / "mono-dbg"
+SAMPLE = ("System.Numerics", "System.Net.Http", "Mono.Security")
+
+
+def library_files(root, suffix):
+    """The symbol files to compare, or None to stand for them when they are absent."""
+    files = sorted(path for path in root.rglob(f"*{suffix}") if not path.is_symlink())
+    if not os.environ.get("MONO_DAP_ALL_SYMBOLS"):
+        files = [path for path in files if path.parents[1].name in SAMPLE]
+    return [pytest.param(path, id=str(path.relative_to(root))) for path in files] or [None]
 
 
 def theirs(symbols):
-    mono = toolchain.runtime("6.12")
-    references = [LIBRARIES / f"{name}.dll" for name in READERS]
-    flags = [f"-r:{LIBRARIES / 'Facades' / name}.dll" for name in ("System.Runtime", "System.IO")]
-    oracle = toolchain.compile_csharp(PROGRAMS / "Oracle.cs", "pdb", references=references, flags=flags)
-    return subprocess.check_output([mono, oracle, symbols.path], encoding="utf-8", timeout=100).splitlines()
+    command = [toolchain.runtime("6.12"), build_with_reference_libraries("Oracle.cs"), symbols.path]
+    return subprocess.check_output(command, encoding="utf-8", timeout=100).splitlines()
 
 
 def ours(symbols):
@@ -36,15 +57,17 @@ def ours(symbols):
         for scope in method.scopes:
             is_implicit = symbols.format == "mdb" and scope is method.scopes[0]
             extent = ("method",) if is_implicit else (scope.start, scope.end)
+            if not is_implicit:
+                yield method.token, *extent
             for local in scope.locals:
                 yield method.token, local.name, local.slot, *extent
 
 
 def assert_agreement(assembly):
+    assert assembly.symbols, assembly.symbols_problem
     assert sorted("|".join(map(str, row)) for row in ours(assembly.symbols)) == sorted(
         theirs(assembly.symbols)
     )
-    read_definitions(assembly)
     read_symbols(assembly.symbols)
 
 
@@ -52,11 +75,37 @@ def test_compiled_program(symbol_format):
     assert_agreement(Assembly.open(build_lines(symbol_format)))
 
 
-@pytest.mark.parametrize("name", ["System.Numerics", "System.Net.Http"])
-def test_class_library(name):
+@pytest.mark.parametrize("source", OTHER_COMPILERS)
+def test_other_compiler(source):
+    assembly = Assembly.open(build_other(source))
+    assert_agreement(assembly)
+    read_definitions(assembly)
+
+
+@pytest.mark.parametrize("pdb", library_files(LIBRARIES.parent, ".pdb"))
+def test_pdb_of_mono(pdb):
     toolchain.runtime("6.12")
-    (path,) = (LIBRARIES.parent / "gac" / name).glob("4.*/*.dll")
+    (path,) = [path for path in map(pdb.with_suffix, (".dll", ".exe")) if path.exists()]
     assert_agreement(Assembly.open(path))
+
+
+@pytest.mark.parametrize("mdb", library_files(DEBIAN, ".mdb"))
+def test_mdb_of_debian(mdb):
+    if mdb is None:
+        toolchain.missing("Debian's MDB files are absent; scripts/fetch-mdbs unpacks them.")
+    unpacked = mdb.with_suffix("")
+    path = unpacked if unpacked.exists() else Path("/", unpacked.relative_to(DEBIAN))
+    assert_agreement(Assembly.from_bytes(path.read_bytes(), path.name, search_paths=[mdb.parent]))
+
+
+def test_every_definition_of_a_class_library_is_read():
+    toolchain.runtime("6.12")
+    assembly = Assembly.open(LIBRARIES / "System.Net.Http.dll")
+    read_definitions(assembly)
+    assert (
+        assembly.find_type("System.Net.Http", "HttpClient").base.full_name
+        == "System.Net.Http.HttpMessageInvoker"
+    )
 
 
 def test_mscorlib_with_its_wide_indexes():

@@ -7,10 +7,10 @@ from construct import VarInt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mono_dap.symbols import Assembly, SymbolError
+from mono_dap.symbols import SymbolError
 from mono_dap.symbols.binary import MAX_INFLATED, Reader
 from tests.support.toolchain import FORMATS
-from tests.symbols.samples import build_lines, build_shapes, read_definitions, read_symbols, symbol_file
+from tests.symbols.samples import build_lines, build_shapes, read_damaged, symbol_file
 
 
 def damage(random, data):
@@ -27,15 +27,7 @@ def test_damage_gives_only_symbol_error(build, symbol_format, random, in_image):
     program = build(symbol_format)
     image, symbols = program.read_bytes(), symbol_file(program, symbol_format).read_bytes()
     image, symbols = (damage(random, image), symbols) if in_image else (image, damage(random, symbols))
-    try:
-        assembly = Assembly.from_bytes(image, "Damaged.exe", symbols)
-        assert (assembly.symbols is None) != (assembly.symbols_problem is None)
-        if assembly.symbols:
-            read_symbols(assembly.symbols)
-        if in_image:
-            read_definitions(assembly)
-    except SymbolError as error:
-        assert "Damaged.exe" in str(error)
+    read_damaged(image, symbols, definitions=in_image)
 
 
 def reader(data):

@@ -32,6 +32,15 @@ def test_search_paths_links_and_bytes(built, alone, symbol_format, tmp_path):
     ).symbols
 
 
+def test_image_in_memory_finds_symbols_by_its_module_name(built, symbol_format, tmp_path):
+    other = symbol_file(build_shapes(symbol_format), symbol_format)
+    symbol_file(tmp_path / built.name, symbol_format).write_bytes(other.read_bytes())
+    stale = Assembly.from_bytes(built.read_bytes(), "data-0x1", search_paths=[tmp_path])
+    assert "from another build" in stale.symbols_problem
+    assembly = Assembly.from_bytes(built.read_bytes(), "data-0x1", search_paths=[tmp_path, built.parent])
+    assert assembly.symbols.path == str(symbol_file(built, symbol_format))
+
+
 def test_absent_symbols(alone):
     assembly = Assembly.open(alone)
     assert assembly.symbols is None

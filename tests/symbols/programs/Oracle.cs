@@ -1,4 +1,4 @@
-// Prints the points and locals of symbol files as each format's own reader sees them.
+// Prints the points, scopes and locals of symbol files as each format's own reader sees them.
 using System;
 using System.IO;
 using System.Linq;
@@ -31,8 +31,11 @@ static class Oracle
                 Print(token, p.Offset, file, p.StartLine, p.StartColumn, p.EndLine, p.EndColumn, p.IsHidden);
             }
             foreach (var scope in pdb.GetLocalScopes(method).Select(pdb.GetLocalScope))
+            {
+                Print(token, scope.StartOffset, scope.EndOffset);
                 foreach (var local in scope.GetLocalVariables().Select(pdb.GetLocalVariable))
                     Print(token, pdb.GetString(local.Name), local.Index, scope.StartOffset, scope.EndOffset);
+            }
         }
     }
 
@@ -49,6 +52,8 @@ static class Oracle
                     p.IsHidden || p.Row == 0xfeefee || p.Row <= 0);
             }
             var blocks = method.GetCodeBlocks();
+            foreach (var block in blocks)
+                Print(method.Token, block.StartOffset, block.EndOffset);
             foreach (var local in method.GetLocals())
                 if (local.BlockIndex > 0)
                     Print(method.Token, local.Name, local.Index,
