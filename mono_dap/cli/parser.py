@@ -3,9 +3,9 @@
 import argparse
 
 from mono_dap import __version__
-from mono_dap.cli import run, serve
+from mono_dap.cli import run, serve, symbols
 
-COMMANDS = {"run": run}
+COMMANDS = {"run": run, "symbols": symbols}
 
 
 def dispatch(arguments: list[str]) -> int:
