@@ -8,9 +8,11 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from mono_dap.symbols import lines
+from mono_dap.symbols.binary import Reader
 from mono_dap.symbols.model import (
     AnonymousScope,
     Await,
@@ -26,8 +28,11 @@ from mono_dap.symbols.model import (
 if TYPE_CHECKING:
     from mono_dap.symbols.assembly import Assembly
 
+_T = TypeVar("_T")
+
 HIDDEN_LINE = 0xFEEFEE
 _MAX_SOURCE = 16 << 20
+_SPARE_POINTS = 1 << 16
 
 
 class MethodSymbols(ABC):
@@ -96,6 +101,7 @@ class Symbols(ABC):
         self._documents: dict[int, Document] = {}
         self._methods: dict[int, MethodSymbols | None] = {}
         self._named: dict[str, list[int]] = {}
+        self._points_left = assembly.image.size + _SPARE_POINTS
 
     @property
     @abstractmethod
@@ -119,6 +125,17 @@ class Symbols(ABC):
     @abstractmethod
     def _documents_containing(self, text: bytes) -> Iterable[int]:
         """At least the documents whose file name, in lower case, contains some ASCII text."""
+
+    def limit_points(self, points: Iterable[_T], reader: Reader) -> tuple[_T, ...]:
+        """Collects a method's points, as long as all methods together have no more than the IL can use.
+
+        Any number of methods can name one long record, so the file's own size is no bound.
+        """
+        collected = tuple(islice(points, self._points_left + 1))
+        if len(collected) > self._points_left:
+            raise reader.error("there are more sequence points than the assembly has code for")
+        self._points_left -= len(collected)
+        return collected
 
     def document(self, number: int) -> Document:
         """A document by the number, from 1, that the file knows it by."""

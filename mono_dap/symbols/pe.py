@@ -42,6 +42,7 @@ class Image:
     def __init__(self, data: bytes, label: str):
         if not data.startswith(b"MZ"):
             raise SymbolError(f"{label} is not a .NET assembly (no PE header); use a compiled .exe or .dll.")
+        self.size = len(data)
         self._file = Reader(data, label, "the file")
         reader = self._file.part("the PE header", self._file.part("the DOS header", 0).parse(_DOS).PeOffset)
         coff = reader.parse(_COFF)

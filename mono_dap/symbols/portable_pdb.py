@@ -149,29 +149,29 @@ class _Method(MethodSymbols):
     def sequence_points(self) -> tuple[SequencePoint, ...]:
         number, blob = self._metadata["MethodDebugInformation"].row(self._row)
         reader = self._metadata.blob(blob, f"the sequence points of method {self.token:#010x}")
-        if not reader.remaining:
-            return ()
+        return self._pdb.limit_points(self._points(reader, number), reader) if reader.remaining else ()
+
+    def _points(self, reader: Reader, number: int) -> Iterator[SequencePoint]:
         unsigned, signed = reader.compressed, reader.compressed_signed
         unsigned()  # The local signature, which the method's body names too.
         document = self._pdb.document(number or unsigned())
-        points: list[SequencePoint] = []
+        first = reader.position
         offset, line, column = 0, -1, 0
         while reader.position < reader.end:
-            advance = unsigned()
-            if points and not advance:
+            is_first, advance = reader.position == first, unsigned()
+            if not advance and not is_first:
                 document = self._pdb.document(unsigned())
                 continue
             offset += advance
             height = unsigned()
             width = signed() if height else unsigned()
             if not height and not width:
-                points.append(SequencePoint(offset, document, HIDDEN_LINE, 0, HIDDEN_LINE, 0, True))
+                yield SequencePoint(offset, document, HIDDEN_LINE, 0, HIDDEN_LINE, 0, True)
                 continue
             line, column = (unsigned(), unsigned()) if line < 0 else (line + signed(), column + signed())
             if line < 0 or column < 0:
                 raise reader.error("a position is negative")
-            points.append(SequencePoint(offset, document, line, column, line + height, column + width, False))
-        return tuple(points)
+            yield SequencePoint(offset, document, line, column, line + height, column + width, False)
 
     @cached_property
     def scopes(self) -> tuple[Scope, ...]:

@@ -1,5 +1,6 @@
 """Damaged files raise SymbolError and nothing else; the integer codecs read what is written."""
 
+import struct
 import zlib
 
 import pytest
@@ -7,7 +8,7 @@ from construct import VarInt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mono_dap.symbols import SymbolError
+from mono_dap.symbols import Assembly, SymbolError
 from mono_dap.symbols.binary import MAX_INFLATED, Reader
 from tests.support.toolchain import FORMATS
 from tests.symbols.samples import build_lines, build_shapes, read_damaged, symbol_file
@@ -28,6 +29,19 @@ def test_damage_gives_only_symbol_error(build, symbol_format, random, in_image):
     image, symbols = program.read_bytes(), symbol_file(program, symbol_format).read_bytes()
     image, symbols = (damage(random, image), symbols) if in_image else (image, damage(random, symbols))
     read_damaged(image, symbols, definitions=in_image)
+
+
+def test_methods_that_share_one_long_line_table_are_refused():
+    program = build_lines("mdb")
+    data = bytearray(symbol_file(program, "mdb").read_bytes())
+    methods = Assembly.open(program).symbols.header.Methods
+    for row in range(methods.Count):
+        struct.pack_into("<I", data, methods.Offset + 12 * row + 8, len(data))
+    copy_row, end_sequence = b"\1", b"\0\1\1"
+    data += copy_row * 20_000 + end_sequence + bytes(60_000)
+    symbols = Assembly.from_bytes(program.read_bytes(), "Lines.exe", bytes(data)).symbols
+    with pytest.raises(SymbolError, match=r"Lines\.exe .* line table .* more sequence points"):
+        symbols.resolve(symbols.document(1), 12)
 
 
 def reader(data):

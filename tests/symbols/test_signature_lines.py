@@ -26,7 +26,6 @@ def lines(symbol_format, marker, flags=(), **options):
         ("hanging", "hanging-open"),
         ("hanging-open", "hanging-open"),
         ("distant", "distant-open"),
-        ("arrow", "arrow-body"),
         ("iterator", "iterator-open"),
     ],
 )
@@ -46,6 +45,11 @@ def test_edited_or_absent_source_is_not_trusted(symbol_format, tmp_path):
     assert lines(symbol_format, "tall", source_path=str(moved)) == []
     moved.write_bytes(SOURCE.read_bytes())
     assert lines(symbol_format, "tall", source_path=str(moved)) == [line_of("tall-open", SOURCE)]
+
+
+def test_expression_body():
+    # mcs gives this method no points at all.
+    assert lines("pdb", "arrow") == [line_of("arrow-body", SOURCE)]
 
 
 def test_embedded_source_is_enough(tmp_path):
