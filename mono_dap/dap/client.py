@@ -1,10 +1,8 @@
 """What the client said about itself, and our lines, columns and paths in its conventions."""
 
-import os
 from typing import Any
 
 from mono_dap.dap.registry import Arguments
-from mono_dap.debugger.breakpoints import Breakpoint
 
 Json = dict[str, Any]
 
@@ -37,26 +35,9 @@ class Client(Arguments):
             span["endColumn"] = end_column - (not self.columns_start_at1)
         return span
 
-    def source(self, path: str) -> Json:
-        name = os.path.basename(path)
-        if self.path_format == "uri":
-            from urllib.parse import quote
+    def path_out(self, path: str) -> str:
+        if self.path_format != "uri":
+            return path
+        from urllib.parse import quote
 
-            path = "file://" + quote(path)
-        return {"name": name, "path": path}
-
-    def breakpoint(self, breakpoint: Breakpoint) -> Json:
-        point, message = breakpoint.status()
-        body: Json = {
-            "id": breakpoint.id,
-            "verified": point is not None,
-            "source": self.source(breakpoint.path),
-        }
-        if point is None:
-            body["line"] = self.span(breakpoint.spec.line, None, None, None)["line"]
-            body["reason"] = "failed" if breakpoint.refusal else "pending"
-        else:
-            body |= self.span(point.line, point.column, point.end_line, point.end_column)
-        if message:
-            body["message"] = message
-        return body
+        return "file://" + quote(path)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from mono_dap.dap.client import Client, Json
+from mono_dap.dap.client import Json
+from mono_dap.dap.describing import Describer
 from mono_dap.debugger import notices
 from mono_dap.engine.events import ThreadExited, ThreadStarted
 
 
-def events_for(notice: notices.Notice, client: Client) -> Iterator[tuple[str, Json]]:
+def events_for(notice: notices.Notice, describer: Describer) -> Iterator[tuple[str, Json]]:
     match notice:
         case notices.Stopped():
             body: Json = {"reason": notice.reason, "threadId": notice.thread, "allThreadsStopped": True}
@@ -17,7 +18,7 @@ def events_for(notice: notices.Notice, client: Client) -> Iterator[tuple[str, Js
         case notices.Output():
             yield "output", {"category": notice.category, "output": notice.text}
         case notices.BreakpointChanged():
-            yield "breakpoint", {"reason": "changed", "breakpoint": client.breakpoint(notice.breakpoint)}
+            yield "breakpoint", {"reason": "changed", "breakpoint": describer.breakpoint(notice.breakpoint)}
         case ThreadStarted():
             yield "thread", {"reason": "started", "threadId": notice.thread}
         case ThreadExited():

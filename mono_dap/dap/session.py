@@ -8,6 +8,7 @@ import msgspec
 import trio
 
 from mono_dap.dap.client import Client, Json
+from mono_dap.dap.describing import Describer
 from mono_dap.dap.events import events_for
 from mono_dap.dap.framing import frame
 from mono_dap.dap.handles import Handles
@@ -29,8 +30,8 @@ class _Message(msgspec.Struct):
 
 class Session:
     def __init__(self, nursery: trio.Nursery, outbox: Outbox) -> None:
-        self.client = Client()
         self.debugger = Debugger(nursery, self._on_notice, outbox.drained)
+        self.describer = Describer(self.debugger.sources)
         self.frames = Handles[Frame]("frame")
         self.containers = Handles[Container]("variables reference")
         self.closed = trio.Event()
@@ -40,6 +41,10 @@ class Session:
         self._waiting: deque[_Message] = deque()
         self._holders = 0
         self._held: list[Json] = []
+
+    @property
+    def client(self) -> Client:
+        return self.describer.client
 
     def receive(self, body: bytes) -> None:
         try:
@@ -64,7 +69,7 @@ class Session:
         if isinstance(notice, Stopped):
             self.frames.clear()
             self.containers.clear()
-        for event, body in events_for(notice, self.client):
+        for event, body in events_for(notice, self.describer):
             self.emit(event, body)
 
     async def _serve_next(self) -> None:

@@ -18,8 +18,11 @@ from contextlib import contextmanager, suppress
 import trio
 
 from mono_dap.debugger.breakpoints import Breakpoint, Breakpoints
+from mono_dap.debugger.entry import Entry
 from mono_dap.debugger.notices import Notify, Output, Stopped
+from mono_dap.debugger.options import Options
 from mono_dap.debugger.sites import Sites
+from mono_dap.debugger.sources import Sources
 from mono_dap.debugger.stepping import Step
 from mono_dap.debugger.user_code import UserCode
 from mono_dap.engine import events
@@ -61,10 +64,18 @@ class Stop:
 
 class RunControl:
     def __init__(
-        self, engine: Engine, breakpoints: Breakpoints, configured: trio.Event, notify: Notify
+        self,
+        engine: Engine,
+        options: Options,
+        breakpoints: Breakpoints,
+        sources: Sources,
+        configured: trio.Event,
+        notify: Notify,
     ) -> None:
         self.engine = engine
-        self.user_code = UserCode(engine.types)
+        self.user_code = UserCode(engine.types, options.just_my_code)
+        self._sources = sources
+        self._entry = Entry(options, self.user_code, notify)
         self.stop: Stop | None = None
         self._breakpoints = breakpoints
         self._configured = configured
@@ -112,8 +123,8 @@ class RunControl:
         try:
             await stop.end_reading()
             await self._cancel_step()
-            self._step = Step(self.engine, self._sites, self.user_code, thread, depth, by_line)
-            await self._step.start()
+            self._step = Step(self.engine, self._sites, self._sources, self.user_code, thread, depth, by_line)
+            await self._step.start(is_deliberate=stop.cause.thread == thread and stop.cause.reason != "pause")
         except BaseException:
             self.stop, self._step = stop, None
             raise
@@ -128,6 +139,7 @@ class RunControl:
 
     async def _answer_load(self, load: events.ModulesLoaded) -> None:
         with suppress(Disconnected):
+            await self._entry.add_modules(load.modules, self.engine.types, self._sites)
             await self._breakpoints.add_modules(load.modules)
             await self._configured.wait()
             await self._breakpoints.settled()
@@ -173,6 +185,9 @@ class RunControl:
                     if self._pause_wanted
                     else None
                 )
+        if self._entry in owners:
+            await self._entry.reached(self._sites)
+            return Stopped("entry", halt.thread)
         if hits := tuple(owner.id for owner in owners if isinstance(owner, Breakpoint)):
             return Stopped("breakpoint", halt.thread, hits)
         return Stopped("step", halt.thread) if arrived else None

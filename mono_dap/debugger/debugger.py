@@ -1,5 +1,6 @@
 """One debugging session from before its launch to after its end."""
 
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing
 
@@ -19,7 +20,7 @@ class Debugger:
     def __init__(
         self, nursery: trio.Nursery, notify: Notify, caught_up: Callable[[], Awaitable[None]]
     ) -> None:
-        self.sources = Sources()
+        self.sources = Sources(notify)
         self.breakpoints = Breakpoints(self.sources, notify)
         self.configured = trio.Event()
         """Set once the user's breakpoints are in, which the program waits for."""
@@ -43,6 +44,7 @@ class Debugger:
     async def launch(self, options: LaunchOptions) -> None:
         if self._life is not None:
             raise DebugError("This session already has its program: start another session.")
+        self.sources.configure(options.source_file_map, [os.path.abspath(options.cwd or "")])
         self._life, self._over = trio.CancelScope(), trio.Event()
         if failure := await self._nursery.start(self._live, options, self._life):
             self._life = None
@@ -74,7 +76,9 @@ class Debugger:
             async with aclosing(debuggee):
                 with life:
                     async with _open_engine(options, debuggee) as engine:
-                        self._control = RunControl(engine, self.breakpoints, self.configured, notify)
+                        self._control = RunControl(
+                            engine, options, self.breakpoints, self.sources, self.configured, notify
+                        )
                         started = True
                         task_status.started(None)
                         try:

@@ -26,7 +26,7 @@ class BreakpointChanged(Struct):
 
 
 class Stopped(Struct):
-    reason: Literal["breakpoint", "step", "pause"]
+    reason: Literal["breakpoint", "step", "pause", "entry"]
     thread: int
     breakpoints: tuple[int, ...] = ()
 

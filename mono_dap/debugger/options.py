@@ -13,6 +13,13 @@ class Options(Struct, kw_only=True, rename="camel"):
     native_debugger_path: Annotated[
         str | None, Meta(description="The native debugger's executable, if it is not on PATH.")
     ] = None
+    stop_at_entry: Annotated[bool, Meta(description="Stop at the first statement of Main.")] = False
+    just_my_code: Annotated[
+        bool, Meta(description="Step only through the program's own code that has symbols.")
+    ] = True
+    source_file_map: Annotated[
+        dict[str, str], Meta(description="Folders as they were at build time, each with where it is now.")
+    ] = {}
     symbol_search_paths: Annotated[
         tuple[str, ...],
         Meta(description="Folders to search for symbol files that are not beside their assembly."),

@@ -5,15 +5,15 @@ import os
 from msgspec import Struct
 
 from mono_dap.csharp.spelling import generic_suffix, type_name
-from mono_dap.debugger.sources import Sources
+from mono_dap.debugger.sources import Source, Sources
 from mono_dap.debugger.user_code import UserCode
-from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame
+from mono_dap.engine.interface import ForeignFrame, Frame
 from mono_dap.engine.types import Method
-from mono_dap.symbols import ElementType, SequencePoint
+from mono_dap.symbols import ElementType
 
 
 class Position(Struct):
-    path: str
+    source: Source
     line: int
     column: int = 1
     end_line: int | None = None
@@ -30,23 +30,13 @@ def view_frame(frame: Frame, sources: Sources, user_code: UserCode) -> FrameView
     if isinstance(frame, ForeignFrame):
         name = f"{os.path.basename(frame.library)}!{frame.name}" if frame.library else frame.name
         return FrameView(name, Position(frame.path, frame.line) if frame.path and frame.line else None, False)
-    point = _nearest_statement(frame)
     position = None
-    if point:
-        path = sources.path_of(point.document)
-        position = Position(path, point.line, point.column or 1, point.end_line, point.end_column)
+    if place := sources.nearest(frame, search=not user_code.is_framework(frame.method.module)):
+        point = place.point
+        position = Position(place.source, point.line, point.column or 1)
+        if (point.end_line, point.end_column) > (point.line, point.column):
+            position.end_line, position.end_column = point.end_line, point.end_column
     return FrameView(method_name(frame.method), position, user_code.owns(frame))
-
-
-def _nearest_statement(frame: ManagedFrame) -> SequencePoint | None:
-    """Code that the compiler hides counts as part of the statement before it, or of the first."""
-    nearest = None
-    for point in frame.method.symbols.sequence_points if frame.method.symbols else ():
-        if nearest is not None and point.il_offset > frame.il_offset:
-            break
-        if not point.hidden:
-            nearest = point
-    return nearest
 
 
 def method_name(method: Method) -> str:

@@ -3,18 +3,13 @@
 from collections.abc import Sequence
 
 from mono_dap.debugger.sites import Claim, Sites
-from mono_dap.debugger.user_code import UserCode
+from mono_dap.debugger.sources import Sources, stopping_offsets
+from mono_dap.debugger.user_code import UserCode, has_code
 from mono_dap.engine.interface import CodeLocation, Engine, Frame, ManagedFrame, StepDepth
-from mono_dap.symbols import SequencePoint
+from mono_dap.engine.modules import Module
 
 _RET = 0x2A
 _CALL_BYTES = 5
-
-
-def point_of(frame: ManagedFrame) -> SequencePoint | None:
-    """The statement that a frame is in, unless that is code the compiler hides."""
-    point = frame.method.symbols.point_at(frame.il_offset) if frame.method.symbols else None
-    return None if point is None or point.hidden else point
 
 
 def _managed(frames: Sequence[Frame]) -> list[ManagedFrame]:
@@ -25,8 +20,17 @@ class Step:
     """One step of one thread, from being asked for until it arrives or is cancelled."""
 
     def __init__(
-        self, engine: Engine, sites: Sites, user_code: UserCode, thread: int, depth: StepDepth, by_line: bool
+        self,
+        engine: Engine,
+        sites: Sites,
+        sources: Sources,
+        user_code: UserCode,
+        thread: int,
+        depth: StepDepth,
+        by_line: bool,
     ) -> None:
+        self._sources = sources
+        self._modules = set(user_code.modules())
         self.thread = thread
         self._engine = engine
         self._sites = sites
@@ -37,14 +41,30 @@ class Step:
         self._height = 0
         self._traps: list[Claim] = []
 
-    async def start(self) -> None:
+    async def start(self, *, is_deliberate: bool) -> None:
+        """`is_deliberate`: the user chose to stop here, so wants to step here whoever's code it is."""
         stack = await self._engine.frames(self.thread)
         frames = _managed(stack)
-        if frames and self._user_code.owns(stack[0]):
+        if frames and not self._owns(frames[0]):
+            self._modules.update(self._foreign_modules(frames, is_deliberate))
+        if frames and self._owns(stack[0]):
             self._origin, self._height = frames[0], len(frames)
             await self._advance(frames, self._depth)
         else:
             await self._trap_return(frames)
+
+    def _foreign_modules(self, frames: list[ManagedFrame], is_deliberate: bool) -> set[Module]:
+        top, is_framework = frames[0].method.module, self._user_code.is_framework
+        if is_framework(top) and not is_deliberate:
+            return set()
+        return {top, *(frame.method.module for frame in frames if not is_framework(frame.method.module))}
+
+    def _owns(self, frame: Frame) -> bool:
+        return (
+            isinstance(frame, ManagedFrame)
+            and frame.method.module in self._modules
+            and has_code(frame.method)
+        )
 
     async def cancel(self) -> None:
         await self._engine.disarm_step()
@@ -54,7 +74,7 @@ class Step:
     async def has_arrived(self) -> bool:
         """Asked when the engine's step has ended. If the answer is no, the next one is armed."""
         frames = _managed(await self._engine.frames(self.thread))
-        if frames and self._user_code.owns(frames[0]) and self._is_elsewhere(frames):
+        if frames and self._owns(frames[0]) and self._is_elsewhere(frames):
             return True
         await self._advance(frames, StepDepth.INTO if self._depth is StepDepth.INTO else StepDepth.OVER)
         return False
@@ -65,13 +85,15 @@ class Step:
 
     def _is_elsewhere(self, frames: list[ManagedFrame]) -> bool:
         top, origin = frames[0], self._origin
-        if (point := point_of(top)) is None:
+        if (place := self._sources.statement(top)) is None:
             return False
         if origin is None or top.method is not origin.method or len(frames) != self._height:
             return True
-        start = point_of(origin)
+        if (before := self._sources.statement(origin)) is None:
+            return True
+        point, start = place.point, before.point
         # Going back to the start of a statement is the next round of a loop, even on the same line.
-        if start is None or top.il_offset == point.il_offset <= origin.il_offset:
+        if top.il_offset == point.il_offset <= origin.il_offset:
             return True
         self._origin = top
         return (
@@ -81,17 +103,16 @@ class Step:
     async def _advance(self, frames: list[ManagedFrame], depth: StepDepth) -> None:
         if frames and depth is StepDepth.OVER:
             depth = _depth_for_leaving(frames[0]) or depth
-        await self._engine.arm_step(self.thread, depth, self._user_code.modules())
+        await self._engine.arm_step(self.thread, depth, self._modules)
 
     async def _trap_return(self, frames: list[ManagedFrame]) -> None:
         """Waits for a thread that is outside the user's code, perhaps blocked in C, to come back to it."""
-        heights = [len(frames) - index for index, frame in enumerate(frames) if self._user_code.owns(frame)]
+        heights = [len(frames) - index for index, frame in enumerate(frames) if self._owns(frame)]
         self._height = heights[0] if heights else 0
         self._traps = [
-            (CodeLocation(method.module, method.token, point.il_offset), self)
+            (CodeLocation(method.module, method.token, offset), self)
             for method in {frames[-height].method for height in heights}
-            for point in (method.symbols.sequence_points if method.symbols else ())
-            if not point.hidden
+            for offset in stopping_offsets(method)
         ]
         await self._sites.claim(self._traps)
 
@@ -99,8 +120,10 @@ class Step:
 def _depth_for_leaving(frame: ManagedFrame) -> StepDepth | None:
     """Stepping over a method's end stops in the calling statement, where an engine would finish that too."""
     body, symbols = frame.method.definition.body, frame.method.symbols
-    if body is None or symbols is None or frame.il_offset < 0:
+    if body is None or frame.il_offset < 0:
         return None
+    if symbols is None:
+        return StepDepth.INTO if body.il[frame.il_offset] == _RET else None
     points = symbols.sequence_points
     end = next((point.il_offset for point in points if point.il_offset > frame.il_offset), len(body.il))
     rest = body.il[frame.il_offset : end]

@@ -4,12 +4,15 @@ import os
 
 from mono_dap.engine.interface import Frame, ManagedFrame
 from mono_dap.engine.modules import Module
-from mono_dap.engine.types import TypeSystem
+from mono_dap.engine.types import Method, TypeSystem
 
 
 class UserCode:
-    def __init__(self, types: TypeSystem) -> None:
+    def __init__(self, types: TypeSystem, just_my_code: bool) -> None:
+        self.program: Module | None = None
+        """The module with Main, which is the user's even without symbols."""
         self._types = types
+        self._just_my_code = just_my_code
         self._framework: dict[Module, bool] = {}
 
     def is_framework(self, module: Module) -> bool:
@@ -22,12 +25,25 @@ class UserCode:
             known = self._framework[module] = module is corlib or (module.path or "").startswith(shipped)
         return known
 
+    def has_module(self, module: Module) -> bool:
+        if not self._just_my_code or module is self.program:
+            return True
+        return not self.is_framework(module) and module.symbols is not None
+
     def modules(self) -> list[Module]:
         """Those in which a step may end."""
-        return [module for module in self._types.modules if not self.is_framework(module) and module.symbols]
+        return [module for module in self._types.modules if self.has_module(module)]
 
     def owns(self, frame: Frame) -> bool:
-        if not isinstance(frame, ManagedFrame) or self.is_framework(frame.method.module):
-            return False
-        symbols = frame.method.symbols
-        return symbols is not None and any(not point.hidden for point in symbols.sequence_points)
+        return (
+            isinstance(frame, ManagedFrame)
+            and self.has_module(frame.method.module)
+            and has_code(frame.method)
+        )
+
+
+def has_code(method: Method) -> bool:
+    """Whether a method has statements or, in a module without symbols, IL."""
+    if method.module.symbols is None:
+        return method.definition.body is not None
+    return method.symbols is not None and any(not point.hidden for point in method.symbols.sequence_points)

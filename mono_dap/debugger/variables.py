@@ -55,6 +55,9 @@ class Locals:
         ]
         in_scope = method.symbols.locals_at(self._frame.il_offset) if method.symbols else []
         named += [(local.name, Slot(SlotKind.LOCAL, local.slot)) for local in in_scope if not local.hidden]
+        if method.module.symbols is None and method.definition.body:
+            slots = range(len(method.definition.body.local_types))
+            named += [(f"V_{slot}", Slot(SlotKind.LOCAL, slot)) for slot in slots]
         named = named[start:][:count]
         values = await self._engine.read_slots(self._frame, [slot for _, slot in named])
         return _variables(self._engine, [name for name, _ in named], values)

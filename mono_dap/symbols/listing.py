@@ -120,10 +120,9 @@ class Listing:
             detail = f" {self._type(clause.catch_type)}" if clause.catch_type else ""
             if clause.filter_offset is not None:
                 detail = f" {_label(clause.filter_offset)}"
-            rows.append(
-                f".try {_label(clause.try_start)} to {_label(clause.try_end)} {clause.kind.name.lower()}{detail}"
-                f" handler {_label(clause.handler_start)} to {_label(clause.handler_end)}"
-            )
+            guarded = f"{_label(clause.try_start)} to {_label(clause.try_end)}"
+            handler = f"{_label(clause.handler_start)} to {_label(clause.handler_end)}"
+            rows.append(f".try {guarded} {clause.kind.name.lower()}{detail} handler {handler}")
         return rows
 
     def _instruction(self, instruction: Instruction) -> str:

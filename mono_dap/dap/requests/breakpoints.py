@@ -1,14 +1,10 @@
 """Setting breakpoints."""
 
 from mono_dap.dap.client import Json
+from mono_dap.dap.describing import SourceArgument
 from mono_dap.dap.registry import Arguments, request
 from mono_dap.dap.session import Session
 from mono_dap.debugger.breakpoints import LineSpec
-from mono_dap.engine.errors import DebugError
-
-
-class Source(Arguments):
-    path: str | None = None
 
 
 class SourceBreakpoint(Arguments):
@@ -17,7 +13,7 @@ class SourceBreakpoint(Arguments):
 
 
 class SetBreakpointsArguments(Arguments):
-    source: Source
+    source: SourceArgument
     breakpoints: list[SourceBreakpoint] | None = None
     lines: list[int] = []
 
@@ -25,11 +21,10 @@ class SetBreakpointsArguments(Arguments):
 @request("setBreakpoints", holds_events=True)
 async def set_breakpoints(session: Session, arguments: SetBreakpointsArguments) -> Json:
     client = session.client
-    if not arguments.source.path:
-        raise DebugError("A breakpoint needs a source with a path.")
+    source = session.describer.source_in(arguments.source)
     wanted = arguments.breakpoints
     if wanted is None:
         wanted = [SourceBreakpoint(line=line) for line in arguments.lines]
     specs = [LineSpec(client.line_in(each.line), client.column_in(each.column)) for each in wanted]
-    breakpoints = await session.debugger.breakpoints.replace(client.path_in(arguments.source.path), specs)
-    return {"breakpoints": [client.breakpoint(breakpoint) for breakpoint in breakpoints]}
+    breakpoints = await session.debugger.breakpoints.replace(source, specs)
+    return {"breakpoints": [session.describer.breakpoint(breakpoint) for breakpoint in breakpoints]}

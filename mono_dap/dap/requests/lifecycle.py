@@ -8,7 +8,7 @@ from mono_dap.debugger.options import LaunchOptions
 
 @request("initialize", holds_events=True)
 async def initialize(session: Session, arguments: Client) -> Json:
-    session.client = arguments
+    session.describer.client = arguments
     session.emit("initialized", {})
     return capabilities()
 

@@ -38,7 +38,9 @@ def _stack_frame(session: Session, frame: Frame) -> Json:
     view = view_frame(frame, session.debugger.sources, session.debugger.control.user_code)
     body: Json = {"id": session.frames.add(frame), "name": view.name, "line": 0, "column": 0}
     if at := view.position:
-        body["source"] = session.client.source(at.path)
+        body["source"] = session.describer.source(at.source)
+        if not view.is_user_code and "sourceReference" in body["source"]:
+            body["source"]["presentationHint"] = "deemphasize"
         body |= session.client.span(at.line, at.column, at.end_line, at.end_column)
     if not view.is_user_code:
         body["presentationHint"] = "subtle"
