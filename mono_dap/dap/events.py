@@ -14,7 +14,8 @@ def events_for(notice: notices.Notice, describer: Describer) -> Iterator[tuple[s
             body: Json = {"reason": notice.reason, "threadId": notice.thread, "allThreadsStopped": True}
             if notice.breakpoints:
                 body["hitBreakpointIds"] = notice.breakpoints
-            yield "stopped", body
+            details = {"description": notice.description, "text": notice.text}
+            yield "stopped", body | {key: text for key, text in details.items() if text}
         case notices.Output():
             yield "output", {"category": notice.category, "output": notice.text}
         case notices.BreakpointChanged():

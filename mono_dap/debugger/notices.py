@@ -26,9 +26,12 @@ class BreakpointChanged(Struct):
 
 
 class Stopped(Struct):
-    reason: Literal["breakpoint", "step", "pause", "entry"]
+    reason: Literal["breakpoint", "function breakpoint", "step", "pause", "entry", "exception", "goto"]
     thread: int
     breakpoints: tuple[int, ...] = ()
+    description: str | None = None
+    text: str | None = None
+    """The exception, or why a condition failed."""
 
 
 class Finished(Struct):

@@ -14,6 +14,10 @@ class Disconnected(DebugError):
         super().__init__(message)
 
 
+class Unsupported(DebugError):
+    """This engine cannot do that. The message says which can."""
+
+
 def describe(error: BaseException) -> str:
     """The sentence for any failure, also one that is our own fault."""
     while isinstance(error, BaseExceptionGroup):

@@ -7,6 +7,7 @@ so several may be outstanding; the process runs when the last one is answered.
 from msgspec import Struct
 
 from mono_dap.engine.modules import Module
+from mono_dap.engine.values import Object
 
 
 class Halt(Struct, frozen=True):
@@ -31,6 +32,28 @@ class Paused(Halt, frozen=True):
     """The answer to `Engine.pause`. `thread` is any live thread."""
 
 
+class ExceptionThrown(Halt, frozen=True):
+    """The thread is at the throw, and no handler or filter has run yet or, at most, filters have."""
+
+    exception: Object
+
+
+class BreakRequested(Halt, frozen=True):
+    """The program called Debugger.Break."""
+
+
+class Logged(Struct, frozen=True):
+    """The program called Debugger.Log."""
+
+    text: str
+
+
+class Remark(Struct, frozen=True):
+    """Something about the engine itself that the user should know."""
+
+    text: str
+
+
 class ModuleUnloaded(Struct, frozen=True):
     """The module is out of the type system, and its breakpoints are gone."""
 
@@ -53,4 +76,4 @@ class Ended(Struct, frozen=True):
     """Set when the engine failed rather than the program ended."""
 
 
-Event = Halt | ModuleUnloaded | ThreadStarted | ThreadExited | Ended
+Event = Halt | Logged | Remark | ModuleUnloaded | ThreadStarted | ThreadExited | Ended

@@ -19,9 +19,15 @@ from mono_dap.engine.modules import Module
 from mono_dap.engine.types import Field, Method, TypeSystem
 from mono_dap.engine.values import Array, Object, String, Value
 
+METHOD_ENTRY = -1
+
 
 class CodeLocation(Struct, frozen=True):
-    """The one coordinate of the whole program. It covers every instantiation of a generic method."""
+    """The one coordinate of the whole program. It covers every instantiation of a generic method.
+
+    The runtime can stop at each visible statement, right after each call, at the start of a catch
+    block, and at `METHOD_ENTRY`, where `this` and the arguments can be read.
+    """
 
     module: Module
     token: int
@@ -80,8 +86,33 @@ class StepDepth(Enum):
     """To the first sequence point in a caller, which is the one right after the call if all goes well."""
 
 
+class Throws(Enum):
+    """Which exceptions an engine reports. It may report more than it was asked for."""
+
+    NONE = "none"
+    ESCAPING = "escaping"
+    """Those that no managed handler is going to catch."""
+    ALL = "all"
+
+
+class Returned(Struct, frozen=True):
+    """The outcome of a call. `this` and `arguments` are as the method left them, for structs and `ref`."""
+
+    value: Value
+    this: Value | None
+    arguments: Sequence[Value]
+
+
+class Threw(Struct, frozen=True):
+    exception: Object
+
+
 class Engine(Protocol):
     types: TypeSystem
+    can_call: bool
+    """Whether `call` works. If not, it raises `Unsupported`."""
+    misses_racing_hits: bool
+    """Whether a thread can pass a breakpoint or a step's end unreported while another one halts."""
 
     async def next_event(self) -> Event:
         """Waits for what happens next. Only one task calls this, and never again after `Ended`."""
@@ -108,6 +139,18 @@ class Engine(Protocol):
     async def remove_breakpoints(self, breakpoints: Sequence[int]) -> None:
         """Works while running. Hits that are already on their way may still be reported."""
 
+    async def watch_throws(self, throws: Throws) -> None:
+        """Chooses the exceptions to report, at first none. Works while running."""
+
+    async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
+        """Moves a top frame that halted at a breakpoint or a step's end to one of its statements.
+
+        The thread's frames are void afterwards. A breakpoint at the new place is not reported on resuming.
+        """
+
+    async def detach(self) -> None:
+        """Lets the process run on with nothing of ours left in it. `Ended` follows."""
+
     async def threads(self) -> list[Thread]:
         """The program's threads, the main thread first. Works while running."""
 
@@ -128,3 +171,21 @@ class Engine(Protocol):
 
     async def read_text(self, string: String, start: int, count: int) -> str:
         """Part of a string, in the form of `String.prefix`."""
+
+    async def identity(self, target: Object) -> int:
+        """A number that stays this object's while the process runs, and is very unlikely to be another's."""
+
+    async def call(
+        self,
+        frame: ManagedFrame,
+        method: Method,
+        this: Value | None,
+        arguments: Sequence[Value],
+        *,
+        virtual: bool = True,
+    ) -> Returned | Threw:
+        """Runs a closed method on the frame's thread alone, with breakpoints off. Cancelling aborts it.
+
+        Arguments have their parameters' types, or are boxed to them. A constructor with no `this` makes
+        an object. Frames and references stay good.
+        """

@@ -43,7 +43,10 @@ class Object(Struct, frozen=True):
 class String(Object, frozen=True):
     length: int
     prefix: str
-    """The first `STRING_PREFIX` units, one Python character for each: surrogate pairs are not joined."""
+    """The first `STRING_PREFIX` units, one Python character for each: surrogate pairs are not joined.
+
+    A string made on our side has handle 0 and is here whole. An engine creates it when it is passed.
+    """
 
 
 class Array(Object, frozen=True):

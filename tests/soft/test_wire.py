@@ -14,6 +14,7 @@ from mono_dap.engine.soft.wire import (
     Reader,
     Tag,
     command_packet,
+    pack_value,
     parse_events,
 )
 
@@ -60,6 +61,13 @@ def test_values_are_read_as_sent(sent):
     assert Reader(b"".join(map(as_the_agent_sends, sent))).values(len(sent), FEATURES) == sent
 
 
+@given(values)
+def test_what_we_send_reads_back(value):
+    (read,) = Reader(pack_value(value)).values(1, FEATURES)
+    assert pack_value(read) == pack_value(value)
+    assert read == value or value[0] in (*Tag.REFERENCES, Tag.VALUETYPE)
+
+
 @given(st.lists(st.binary(max_size=40), max_size=6), st.integers(1, 30))
 def test_packets_survive_any_split(bodies, size):
     stream = b"".join(command_packet(number, 0x4064, body) for number, body in enumerate(bodies))
@@ -95,7 +103,7 @@ def test_an_oversized_packet_is_refused_from_its_header():
 
 
 def test_newer_agents_are_spoken_to_in_our_version_and_older_in_theirs():
-    assert Features.of(2, 65) == Features.of(2, 54)
+    assert Features.of(2, 65) == Features.of(2, 57)
     assert (Features.of(2, 45).minor, Features.of(2, 45).tokens) == (45, False)
     with pytest.raises(DebugError, match=r"2\.20"):
         Features.of(2, 20)

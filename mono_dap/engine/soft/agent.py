@@ -8,17 +8,28 @@ other fatal commands have no way to be spelled: suspend policies, modifiers and 
 
 import socket
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.soft import replies
 from mono_dap.engine.soft.connection import INVALID_ARGUMENT, Connection, Reply
-from mono_dap.engine.soft.replies import LocalInfo, MethodInfo, ModuleInfo, RawFrame, TypeInfo
-from mono_dap.engine.soft.wire import EventKind, EventSet, Features, RawValue, Reader, Tag, pack_text
+from mono_dap.engine.soft.replies import CallOutcome, LocalInfo, MethodInfo, ModuleInfo, RawFrame, TypeInfo
+from mono_dap.engine.soft.wire import (
+    EventKind,
+    EventSet,
+    Features,
+    RawValue,
+    Reader,
+    Tag,
+    pack_text,
+    pack_value,
+)
 
 _SUSPEND_NONE, _SUSPEND_ALL = 0, 2
-_LOCATION_ONLY, _STEP, _ASSEMBLY_ONLY = 7, 10, 11
-_SINGLE_THREADED = 2
+_COUNT, _LOCATION_ONLY, _EXCEPTION_ONLY, _STEP, _ASSEMBLY_ONLY = 1, 7, 8, 10, 11
+_SKIP_HIDDEN_AND_STEP_THROUGH = 2 | 4
+_NO_BREAKPOINTS, _SINGLE_THREADED, _RETURN_THIS, _RETURN_ARGUMENTS, _VIRTUAL = 1, 2, 4, 8, 16
 _MAX_REMEMBERED_OBJECTS = 5_000
 
 
@@ -38,6 +49,11 @@ def _ints(*numbers: int) -> bytes:
 
 def _nothing(_: Reader) -> None:
     return None
+
+
+def _exception_filter(*, caught: bool, uncaught: bool) -> bytes:
+    any_type, with_subclasses = _ints(0), True
+    return bytes([_EXCEPTION_ONLY]) + any_type + bytes([caught, uncaught, with_subclasses])
 
 
 class _IdSpace:
@@ -83,9 +99,14 @@ class Agent:
         self._threads: set[int] = set()
         self._held_threads: set[int] = set()
         self._parked_threads: set[int] = set()
+        self._trapped_threads: set[int] = set()
+        self._throwing_threads: set[int] = set()
+        self._calling_threads: set[int] = set()
         self._frames: dict[int, list[RawFrame]] = {}
         self._variable_counts: dict[tuple[int, bool], int] = {}
         self.type_infos: dict[int, TypeInfo] = {}
+        self._instance_field_counts: dict[int, int] = {}
+        self._method_owners: dict[int, int] = {}
         self._tags: dict[int, int] = {}
         # An object's type and size never change and its id is never reused, so these outlive a stop.
         self.object_types: dict[int, int] = {}
@@ -104,11 +125,20 @@ class Agent:
             events.suspends |= suspended and events.events[0].kind == EventKind.VM_START
             if events.suspends:
                 self.holds += 1
-                self._held_threads.add(events.events[0].thread)
-                self._parked_threads.add(events.events[0].thread)
+                self._note_halt(events.events[0].kind, events.events[0].thread)
             on_events(events)
 
         await self._connection.run(note)
+
+    def _note_halt(self, kind: EventKind, thread: int) -> None:
+        self._held_threads.add(thread)
+        self._parked_threads.add(thread)
+        if thread in self._calling_threads:
+            return
+        if kind in (EventKind.BREAKPOINT, EventKind.STEP):
+            self._trapped_threads.add(thread)
+        elif kind == EventKind.EXCEPTION:
+            self._throwing_threads.add(thread)
 
     def _note_event(self, kind: EventKind, thread: int, subject: int) -> None:
         if kind == EventKind.THREAD_DEATH:
@@ -120,6 +150,8 @@ class Agent:
             self._domains.note(subject)
         elif kind == EventKind.ASSEMBLY_LOAD:
             self._assemblies.note(subject)
+        elif kind == EventKind.EXCEPTION:
+            self._tags[subject] = Tag.CLASS
 
     async def negotiate(self) -> None:
         _name, major, minor = await self._send(0x0101, b"", lambda r: (r.text(), r.int32(), r.int32()))
@@ -140,6 +172,8 @@ class Agent:
         if not self.holds:
             self._held_threads.clear()
             self._parked_threads.clear()
+            self._trapped_threads.clear()
+            self._throwing_threads.clear()
             self._frames.clear()
             if len(self._tags) > _MAX_REMEMBERED_OBJECTS:
                 for known in (self._tags, self.object_types, self.string_lengths, self.array_bounds):
@@ -148,19 +182,44 @@ class Agent:
         self._send(0x0104, b"", _nothing)
         self.flush()
 
+    def dispose(self) -> Reply[None]:
+        """Lets the process go. Only after this does a listening agent take another debugger."""
+        return self._send(0x0106, b"", _nothing)
+
+    def exit(self, code: int) -> Reply[None]:
+        return self._send(0x0105, _ints(code), _nothing)
+
     def watch(self, kind: EventKind, *, suspend: bool) -> Reply[int]:
         _require(kind not in (EventKind.BREAKPOINT, EventKind.STEP), "an event request without its place")
         return self._request(kind, suspend)
 
-    def set_breakpoint(self, method: int, il_offset: int) -> Reply[int]:
+    def watch_exceptions(self, *, caught: bool) -> Reply[int]:
+        return self._request(EventKind.EXCEPTION, True, _exception_filter(caught=caught, uncaught=True))
+
+    def narrow_caught(self, assemblies: Sequence[int]) -> Reply[int]:
+        """Never fires, but makes every request count as caught only what these assemblies catch."""
+        never = _exception_filter(caught=False, uncaught=False)
+        return self._request(EventKind.EXCEPTION, False, never, self._assembly_filter(assemblies))
+
+    def set_breakpoint(self, method: int, il_offset: int, *, only_hit: int = 0) -> Reply[int]:
         location = bytes([_LOCATION_ONLY]) + self._methods.pack(method) + struct.pack(">q", il_offset)
-        return self._request(EventKind.BREAKPOINT, True, location)
+        count = [bytes([_COUNT]) + _ints(only_hit)] if only_hit else []
+        return self._request(EventKind.BREAKPOINT, True, location, *count)
 
     def set_step(self, thread: int, depth: int, assemblies: Sequence[int]) -> Reply[int]:
-        """Asks for the smallest step there is, with no filter but `assemblies`."""
-        step = bytes([_STEP]) + self._held_thread(thread) + _ints(0, depth, 0)
-        only = bytes([_ASSEMBLY_ONLY]) + _ints(len(assemblies)) + self._assemblies.pack(*assemblies)
-        return self._request(EventKind.STEP, True, step, only)
+        """Asks for the smallest step there is."""
+        # From a throw the agent steps to the handler, and aborts if that is one of the runtime's own.
+        _require(thread not in self._throwing_threads, "a step from a throw")
+        step = bytes([_STEP]) + self._held_thread(thread) + _ints(0, depth, _SKIP_HIDDEN_AND_STEP_THROUGH)
+        return self._request(EventKind.STEP, True, step, self._assembly_filter(assemblies))
+
+    def _assembly_filter(self, assemblies: Sequence[int]) -> bytes:
+        return bytes([_ASSEMBLY_ONLY]) + _ints(len(assemblies)) + self._assemblies.pack(*assemblies)
+
+    def set_position(self, thread: int, il_offset: int) -> Reply[None]:
+        _require(thread in self._trapped_threads, "a jump in a thread that is not at a breakpoint or a step")
+        method = self._frame(thread, 0)[0].method
+        return self._send(0x0B07, _ints(thread, method) + struct.pack(">q", il_offset), _nothing)
 
     def clear_request(self, kind: EventKind, request: int) -> Reply[None]:
         return self._send(0x0F02, struct.pack(">Bi", kind, request), _nothing)
@@ -202,6 +261,13 @@ class Agent:
             if refusal and refusal.code == INVALID_ARGUMENT:
                 self._parked_threads.add(thread)
         return thread in self._parked_threads
+
+    def has_halted(self, thread: int) -> bool:
+        """Whether the thread has reported a breakpoint or a step in this suspension."""
+        return thread in self._trapped_threads
+
+    def is_calling(self, thread: int) -> bool:
+        return thread in self._calling_threads
 
     def thread_name(self, thread: int) -> Reply[str]:
         return self._send(0x0B02, self._thread(thread), Reader.text)
@@ -262,6 +328,16 @@ class Agent:
     def module_info(self, module: int) -> Reply[ModuleInfo]:
         return self._send(0x1801, self._modules.pack(module), ModuleInfo.read)
 
+    def assembly_is_emitted(self, assembly: int) -> Reply[int]:
+        return self._send(0x1509, self._assemblies.pack(assembly), Reader.byte)
+
+    def assembly_image(self, assembly: int) -> Reply[bytes]:
+        return self._send(0x1508, self._assemblies.pack(assembly), Reader.blob)
+
+    def assembly_pdb(self, assembly: int) -> Reply[bytes]:
+        """Empty for an MDB, and an error if the runtime has no symbols."""
+        return self._send(0x150A, self._assemblies.pack(assembly), Reader.blob)
+
     def type_by_name(self, assembly: int, name: str) -> Reply[int]:
         """Gives 0 for a name that the assembly lacks."""
         outside_brackets = name.partition("[")[0] + name.rpartition("]")[2]
@@ -312,12 +388,32 @@ class Agent:
 
     def type_methods(self, type_id: int) -> Reply[list[int]]:
         """The ids of a type's own methods, in metadata order."""
-        return self._send(0x1702, self._types.pack(type_id), self._methods.read_all)
+
+        def read(reader: Reader) -> list[int]:
+            methods = self._methods.read_all(reader)
+            self._method_owners.update(dict.fromkeys(methods, type_id))
+            return methods
+
+        return self._send(0x1702, self._types.pack(type_id), read)
+
+    def bind_method(self, method: int, type_ids: Sequence[int]) -> Reply[int]:
+        """A generic method with its type arguments."""
+
+        def read(reader: Reader) -> int:
+            self._method_owners[bound := self._methods.read(reader)] = self._method_owners[method]
+            return bound
+
+        _require(
+            method in self._method_owners and all(map(self._is_closed, type_ids)), "an open type argument"
+        )
+        return self._send(0x160A, _ints(method, len(type_ids), *type_ids), read)
 
     def type_fields(self, type_id: int) -> Reply[list[int]]:
         def read(reader: Reader) -> list[int]:
-            self._fields.note(*(fields := replies.read_fields(reader)))
-            return fields
+            fields = replies.read_fields(reader)
+            self._instance_field_counts[type_id] = sum(not is_static for _, is_static in fields)
+            self._fields.note(*(ids := [field for field, _ in fields]))
+            return ids
 
         return self._send(0x1703, self._types.pack(type_id), read)
 
@@ -371,6 +467,67 @@ class Agent:
 
     def array_values(self, handle: int, start: int, count: int) -> Reply[list[RawValue]]:
         return self._values(0x0D02, self._array_range(handle, start, count), count)
+
+    def create_string(self, domain: int, text: str) -> Reply[int]:
+        _require(
+            "\0" not in text and text.encode(errors="replace").decode() == text, "text that is not UTF-8"
+        )
+        return self._send(0x1405, self._domains.pack(domain) + pack_text(text), Reader.int32)
+
+    # Calls
+
+    @contextmanager
+    def calling(self, thread: int) -> Iterator[None]:
+        """Two calls at once on a thread make each other fail."""
+        _require(thread not in self._calling_threads, "a call on a thread that is in one")
+        self._calling_threads.add(thread)
+        try:
+            yield
+        finally:
+            self._calling_threads.discard(thread)
+
+    def call(
+        self,
+        thread: int,
+        method: int,
+        this: RawValue,
+        arguments: Sequence[RawValue],
+        *,
+        virtual: bool,
+        outputs: bool,
+        breakpoints: bool,
+    ) -> Reply[CallOutcome]:
+        """Runs a method on this thread alone. `outputs` asks for `this` and the arguments afterwards."""
+
+        def read(reader: Reader) -> CallOutcome:
+            outcome = CallOutcome.read(reader, self.features)
+            self._noted(outcome.values)
+            return outcome
+
+        _require(self.is_calling(thread), "an unannounced call")
+        _require(self._is_closed(self._method_owners.get(method, 0)), "a call on an open generic type")
+        flags = _SINGLE_THREADED | _VIRTUAL * virtual | (_RETURN_THIS | _RETURN_ARGUMENTS) * outputs
+        body = self._held_thread(thread) + _ints(flags | _NO_BREAKPOINTS * (not breakpoints), method)
+        body += self._packed([this]) + _ints(len(arguments)) + self._packed(arguments)
+        return self._send(0x0107, body, read)
+
+    def abort_call(self, thread: int, call: Reply[CallOutcome]) -> Reply[None]:
+        return self._send(0x0109, self._held_thread(thread) + _ints(call.id), _nothing)
+
+    def knows_fields(self, type_id: int) -> bool:
+        return type_id in self._instance_field_counts
+
+    def _packed(self, values: Sequence[RawValue]) -> bytes:
+        self._check_structs(values)
+        return b"".join(map(pack_value, values))
+
+    def _check_structs(self, values: Sequence[RawValue]) -> None:
+        for tag, payload in values:
+            if tag == Tag.VALUETYPE:
+                type_id, fields = payload
+                is_whole = self._instance_field_counts.get(type_id) == len(fields)
+                _require(is_whole and self._is_closed(type_id), "a struct with the wrong fields")
+                self._check_structs(fields)
 
     def _array_range(self, handle: int, start: int, count: int) -> bytes:
         total = 1

@@ -24,7 +24,7 @@ _START_BUFFERING = command_packet(0, 0x010E, b"")
 _STOP_BUFFERING = command_packet(0, 0x010F, b"")
 _WORTH_BUFFERING = 3
 
-INVALID_ARGUMENT = 102
+NOT_SUSPENDED, INVALID_ARGUMENT, UNLOADED = 101, 102, 103
 _ERRORS = {
     20: "The object has been garbage collected.",
     25: "The runtime does not let this field be accessed.",

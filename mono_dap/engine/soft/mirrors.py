@@ -1,9 +1,10 @@
 """The agent's type, method and field ids as our types, methods and fields, and back."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from mono_dap.engine.errors import DebugError
+from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.loaded import LoadedModules
 from mono_dap.engine.types import Field, Method, Type, TypeSystem
@@ -105,7 +106,28 @@ class Mirrors:
             assert wanted.owner.definition is not None
             ids = await self._agent.type_methods(await self.type_id(wanted.owner, domain))
             found = ids[wanted.token - wanted.owner.definition.methods[0].token]
+            if wanted.arguments:
+                type_ids = [await self.type_id(argument, domain) for argument in wanted.arguments]
+                found = await self._agent.bind_method(found, type_ids)
             self._method_ids[wanted, domain] = found
+        return found
+
+    async def definition_ids(self, wanted: Collection[tuple[Module, int]]) -> dict[tuple[Module, int], int]:
+        """The ids of those methods, each a module and a token, that the runtime can load."""
+        agent, found = self._agent, {}
+        assemblies = await self._modules.any_ids({module for module, _ in wanted})
+        wanted = [(module, token) for module, token in wanted if module in assemblies]
+        if agent.features.tokens:
+            for key, reply in [(key, agent.method_by_token(assemblies[key[0]], key[1])) for key in wanted]:
+                if isinstance(method_id := await reply.outcome(), int):
+                    found[key] = method_id
+            return found
+        for module, token in wanted:
+            assert module.assembly is not None
+            owner = module.assembly.method(token).declaring_type
+            type_id = await agent.type_by_name(assemblies[module], _escaped(owner.full_name)).outcome()
+            if isinstance(type_id, int) and type_id:
+                found[module, token] = (await agent.type_methods(type_id))[token - owner.methods[0].token]
         return found
 
     async def harmless_method(self) -> int:
@@ -136,10 +158,14 @@ def _innermost(of: Type) -> Type:
 def _reflection_name(of: Type) -> str:
     if of.element:
         return _reflection_name(of.element) + of.name[len(of.element.name) :]
-    name = re.sub(r"[,\[\]&*\\]", r"\\\g<0>", of.name)
+    name = _escaped(of.name)
     if not of.arguments:
         return name
     return f"{name}[{','.join(f'[{_qualified_name(argument)}]' for argument in of.arguments)}]"
+
+
+def _escaped(name: str) -> str:
+    return re.sub(r"[,\[\]&*\\]", r"\\\g<0>", name)
 
 
 def _qualified_name(of: Type) -> str:

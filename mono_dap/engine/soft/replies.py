@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from mono_dap.engine.soft.wire import Features, Reader
+from mono_dap.engine.soft.wire import Features, RawValue, Reader
 
 
 class ModuleInfo(Struct):
@@ -78,10 +78,22 @@ def read_locals(reader: Reader, features: Features) -> list[LocalInfo]:
     return [LocalInfo(name, start) for name, (start, _end) in zip(names, scopes, strict=True)]
 
 
-def read_fields(reader: Reader) -> list[int]:
-    """The ids of a type's own fields, in metadata order."""
+def read_fields(reader: Reader) -> list[tuple[int, bool]]:
+    """The id of each of a type's own fields, in metadata order, and whether it is static."""
     rows = [(reader.int32(), reader.text(), reader.int32(), reader.int32()) for _ in range(reader.int32())]
-    return [row[0] for row in rows]
+    return [(field, bool(attributes & 0x10)) for field, _name, _type, attributes in rows]
+
+
+class CallOutcome(Struct):
+    threw: bool
+    values: list[RawValue]
+    """The exception; or the result, then `this` and the arguments if they were asked for."""
+
+    @classmethod
+    def read(cls, reader: Reader, features: Features) -> "CallOutcome":
+        flags = reader.byte()
+        values = reader.values(1 + bool(flags & 2), features)
+        return cls(not flags, values + reader.values(reader.int32() if flags & 4 else 0, features))
 
 
 class RawFrame(Struct):

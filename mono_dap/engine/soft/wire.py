@@ -39,6 +39,8 @@ class Features(Struct, frozen=True):
     typed_pointers: bool
     tokens: bool
     """Methods can be asked for by token, and assemblies and their symbols can be downloaded."""
+    misses_racing_hits: bool
+    """A thread that reaches a breakpoint during a suspension waits there, and then skips it."""
 
     @classmethod
     def of(cls, major: int, minor: int) -> "Features":
@@ -47,8 +49,14 @@ class Features(Struct, frozen=True):
                 f"The runtime's debugger protocol is {major}.{minor}, but 2.{OLDEST_MINOR_VERSION} or a "
                 "later 2.x is needed. Use a newer Mono."
             )
-        minor = min(minor, NEWEST_MINOR_VERSION)
-        return cls(minor, local_scopes=minor >= 43, typed_pointers=minor >= 46, tokens=minor >= 47)
+        spoken = min(minor, NEWEST_MINOR_VERSION)
+        return cls(
+            spoken,
+            local_scopes=spoken >= 43,
+            typed_pointers=spoken >= 46,
+            tokens=spoken >= 47,
+            misses_racing_hits=minor < 57,
+        )
 
 
 class EventKind(IntEnum):
@@ -73,6 +81,7 @@ class Tag:
 
     VOID = 0x01
     STRING = 0x0E
+    I8 = 0x0A
     PTR = 0x0F
     VALUETYPE = 0x11
     CLASS = 0x12
@@ -109,6 +118,17 @@ def command_packet(packet_id: int, command: int, body: bytes) -> bytes:
 def pack_text(text: str) -> bytes:
     data = text.encode()
     return _INT.pack(len(data)) + data
+
+
+def pack_value(value: RawValue) -> bytes:
+    """A value as the agent takes it: every reference is tagged OBJECT, and no struct is marked an enum."""
+    tag, payload = value
+    if layout := _NUMBERS.get(tag):
+        return bytes([tag]) + layout.pack(payload)
+    if tag == Tag.VALUETYPE:
+        type_id, fields = payload
+        return struct.pack(">Bxii", tag, type_id, len(fields)) + b"".join(map(pack_value, fields))
+    return bytes([Tag.NULL]) if tag == Tag.NULL else struct.pack(">Bi", Tag.OBJECT, payload)
 
 
 class PacketSplitter:
