@@ -3,12 +3,14 @@
 import pytest
 
 from mono_dap.harness import RequestFailed
+from mono_dap.symbols.metadata import SIGNATURE
 from tests.support.debugging import assert_explains, only
 from tests.symbols.samples import copy, symbol_file
 
 
 def truncate(data):
-    return data[: len(data) // 2]
+    # Mono checks no bounds in an MDB whose id is whole, and may abort the debuggee, so cut that id short.
+    return data[: len(data) // 2 if data.startswith(SIGNATURE) else 24]
 
 
 def overwrite_header(data):
@@ -42,7 +44,7 @@ def test_lines_still_work_when_only_the_scopes_are_corrupt(debug, tmp_path):
     session = debug("Orders.cs", program=program)
     stop = session.run_to("multiply")
     with pytest.raises(RequestFailed) as failure:
-        stop.scopes[0].children()
+        dict(stop.locals)
     assert_explains(failure.value.message, "Orders.exe.mdb", "corrupt")
     assert session.next().marker == "return"
     assert session.finish() == 21
