@@ -48,7 +48,8 @@ class Module:
     def method_symbols(self, token: int) -> MethodSymbols | None:
         """A method's lines and locals. A corrupt record counts as none, so that the session goes on."""
         try:
-            return self.symbols.method(token) if self.symbols else None
+            found = self.symbols.method(token) if self.symbols else None
+            return found if found is not None and found.sequence_points is not None else None
         except SymbolError:
             return None
 
