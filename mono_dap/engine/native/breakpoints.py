@@ -20,7 +20,7 @@ class Breakpoints:
         if image is None:
             return f"{location.module.name} is no longer loaded."
         bodies = self._reader.code.methods_of(image).get(location.token)
-        if bodies and not any(location.il_offset in body.stops for body in bodies):
+        if bodies and not any(body.site(location.il_offset) for body in bodies):
             return "The runtime compiled no code for this statement, so it cannot be reached."
         number = next(self._ids)
         self._locations[number] = location
@@ -45,8 +45,7 @@ class Breakpoints:
             image = self._reader.images.addresses[location.module]
             bodies = self._reader.code.methods_of(image).get(location.token, ())
             for body in bodies:
-                if stop := body.stops.get(location.il_offset):
-                    site = stop[1]
+                if site := body.site(location.il_offset):
                     wanted[site] = site.trapping
                     self._bound.setdefault(site.after, []).append(number)
             done = {body.domain for body in bodies if body.method and not body.method.is_generic}

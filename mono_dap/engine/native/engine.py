@@ -7,18 +7,31 @@ from contextlib import ExitStack
 
 import trio
 
-from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.errors import DebugError, Disconnected, Unsupported
 from mono_dap.engine.events import (
     BreakpointHit,
+    BreakRequested,
     Ended,
     Event,
+    ExceptionThrown,
     Halt,
+    Logged,
     ModulesLoaded,
     ModuleUnloaded,
     Paused,
     StepEnded,
 )
-from mono_dap.engine.interface import CodeLocation, Frame, ManagedFrame, Slot, StepDepth, Thread
+from mono_dap.engine.interface import (
+    CodeLocation,
+    Frame,
+    ManagedFrame,
+    Returned,
+    Slot,
+    StepDepth,
+    Thread,
+    Threw,
+    Throws,
+)
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.backend.interface import (
     Backend,
@@ -33,22 +46,29 @@ from mono_dap.engine.native.backend.interface import (
 from mono_dap.engine.native.breakpoints import Breakpoints
 from mono_dap.engine.native.control import Control
 from mono_dap.engine.native.describing import Descriptions
-from mono_dap.engine.native.hooks import Hook, Hooks
+from mono_dap.engine.native.hooks import Hook, Hooks, Request
+from mono_dap.engine.native.identities import Identities
 from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.presence import Presence
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.bodies import RuntimeMethod, entry_of_new_code
+from mono_dap.engine.native.runtime.callbacks import Callbacks
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.stacks import Stacks
 from mono_dap.engine.native.stepping import Step
 from mono_dap.engine.native.threads import Threads
 from mono_dap.engine.native.traps import Traps, Wanted
-from mono_dap.engine.types import Field
+from mono_dap.engine.types import Field, Method
 from mono_dap.engine.values import Array, Object, String, Value
 
 _LOOK_SECONDS = 0.25
+_MAX_LOGGED = 1 << 20
 
 
 class NativeEngine:
+    can_call = False
+    misses_racing_hits = False
+
     def __init__(self, backend: Backend, process: LiveProcess, reader: Reader, files: ExitStack) -> None:
         """The process is stopped, and its runtime has not started."""
         self.types = reader.types
@@ -71,6 +91,11 @@ class NativeEngine:
         """Entry traps in new code, with its domain. By the time one is hit, the JIT table has the code."""
         self._trap_for: int | None = None
         self._shutting_down = False
+        self._identities = Identities(reader.memory, process.write)
+        self._presence: Presence | None = None
+        """Set once the runtime has started."""
+        self._throws = Throws.NONE
+        self.detached = False
 
     async def start(self) -> None:
         await self._hooks.install()
@@ -129,6 +154,31 @@ class NativeEngine:
             for number in breakpoints:
                 self._breakpoints.remove(number)
 
+    async def watch_throws(self, throws: Throws) -> None:
+        async with self._control.held():
+            self._throws = throws
+            if self._presence:
+                self._presence.watch(throws)
+
+    async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
+        async with self._control.held():
+            await self._stacks.jump(self._threads.kernel_id(frame.thread), frame, il_offset)
+
+    async def detach(self) -> None:
+        async with self._control.held():
+            with trio.CancelScope(shield=True):
+                self._stacks.invalidate()
+                self._traps.apply({})
+                if self._presence:
+                    self._presence.withdraw()
+                self.detached = True
+                # The debugger is about to say that every thread has gone, which is not so.
+                self._control.end()
+                try:
+                    await self._backend.detach()
+                finally:
+                    self._outbox.send_nowait(Ended())
+
     async def threads(self) -> list[Thread]:
         return self._threads.listing()
 
@@ -155,6 +205,21 @@ class NativeEngine:
 
     async def read_text(self, string: String, start: int, count: int) -> str:
         return self._reader.heap.text(string, start, count)
+
+    async def identity(self, target: Object) -> int:
+        async with self._control.held():
+            return self._identities.of(target.handle)
+
+    async def call(
+        self,
+        frame: ManagedFrame,
+        method: Method,
+        this: Value | None,
+        arguments: Sequence[Value],
+        *,
+        virtual: bool = True,
+    ) -> Returned | Threw:
+        raise Unsupported('The native engine never runs code in the program: use "engine": "soft" for that.')
 
     def _report(self, event: Event) -> None:
         if isinstance(event, Halt):
@@ -213,14 +278,47 @@ class NativeEngine:
         elif stop.cause is Cause.HOOK and (hook := self._hooks.at(stop.address)):
             (registers,) = await self._backend.registers(stop.thread, [0], amd64.ARGUMENTS)
             self._on_hook(hook, stop.thread, *(registers[name] for name in amd64.ARGUMENTS))
+            if hook is Hook.IMAGE_USED and self._presence is None:
+                await self._appear()
         self._control.stopped()
         self._control.release()
 
+    async def _appear(self) -> None:
+        runtime = self._process.runtime
+        callbacks = Callbacks(self._reader.mono, range(runtime.start, runtime.end))
+        self._presence = Presence(callbacks, self._reader.memory, self._process.write)
+        self._presence.watch(self._throws)
+        await self._hooks.install_requests(callbacks)
+
+    async def _on_throw(self, thread: int, presence: Presence) -> None:
+        (real,) = await self._backend.registers(thread, [0], amd64.CONTEXT)
+        address, context, _ = (real[name] for name in amd64.ARGUMENTS)
+        exception = self._object_at(address)
+        if isinstance(exception, Object):
+            self._stacks.show_from(thread, presence.throw_registers(context), real)
+            self._report(ExceptionThrown(self._threads.number(thread), exception))
+
+    def _on_log(self, message: int) -> None:
+        text = self._object_at(message)
+        if message and not isinstance(text, String):
+            # 6.8 passes a handle, and 6.12 the string itself.
+            text = self._object_at(self._reader.memory.pointer(message))
+        if isinstance(text, String):
+            units = self._reader.heap.text(text, 0, min(text.length, _MAX_LOGGED))
+            self._report(Logged(units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
+
+    def _object_at(self, address: int) -> Value:
+        return self._reader.heap.in_word(address, self.types.core("System", "Object"))
+
     async def _on_trap(self, thread: int, address: int) -> None:
+        if self._presence and address == self._presence.after_throw:
+            await self._on_throw(thread, self._presence)
+            return
         if address not in self._traps.ever:
             self._trap_for = thread
             return
-        self._arrivals.pop(address, None)
+        if self._arrivals.pop(address, None):
+            self._breakpoints.bind({})  # One may be at this very entry.
         self._stacks.note_trap(thread, address, None)
         step = self._step
         body = self._reader.code.find(address - 1) if step and step.thread == thread else None
@@ -235,9 +333,15 @@ class NativeEngine:
         if hit := self._breakpoints.hit_at(address):
             self._report(BreakpointHit(self._threads.number(thread), hit))
 
-    def _on_hook(self, hook: Hook, thread: int, subject: int, record: int, domain: int) -> None:
+    def _on_hook(self, hook: Hook | Request, thread: int, subject: int, second: int, third: int) -> None:
         reader = self._reader
         match hook:
+            case Request.BREAK:
+                self._report(BreakRequested(self._threads.number(thread)))
+            case Request.LOG:
+                self._on_log(third)
+            case Hook.SYMBOLS_GIVEN:
+                reader.images.note_symbols(subject, second, third & 0xFFFFFFFF)
             case Hook.IMAGE_USED:
                 if module := reader.images.add(subject):
                     self._report(ModulesLoaded(self._threads.number(thread), (module,)))
@@ -254,8 +358,8 @@ class NativeEngine:
                 method = RuntimeMethod.read(reader.memory, subject)
                 entering = self._step is not None and method.image in self._step.entering
                 wanted = entering or (method.image, method.token) in self._pending
-                if wanted and not method.wrapper and (site := entry_of_new_code(reader.memory, record)):
-                    self._arrivals[site.after] = (site, domain)
+                if wanted and not method.wrapper and (site := entry_of_new_code(reader.memory, second)):
+                    self._arrivals[site.after] = (site, third)
 
     def _on_domain_freed(self, domain: int) -> None:
         """The domain's code is still there, so the traps can be taken out of it one last time."""

@@ -5,6 +5,7 @@ from enum import Enum
 
 from mono_dap.engine.native.backend.interface import Backend, Match
 from mono_dap.engine.native.runtime import amd64, layout
+from mono_dap.engine.native.runtime.callbacks import Callbacks
 from mono_dap.engine.native.runtime.mono import Mono
 
 _MAX_TOKENS = 48
@@ -16,6 +17,8 @@ class Hook(Enum):
 
     IMAGE_USED = "mono_image_addref"
     """Called as an image becomes an assembly, before even the AssemblyLoad event, and at other times."""
+    SYMBOLS_GIVEN = "mono_debug_open_image_from_memory"
+    """Comes before `IMAGE_USED`. The other arguments are the symbols' address and size."""
     IMAGE_CLOSED = "mono_debug_close_image"
     DOMAIN_CREATED = "mono_debug_domain_create"
     DOMAIN_FREED = "mono_debug_domain_unload"
@@ -23,17 +26,30 @@ class Hook(Enum):
     """The code is final but not yet in the JIT table. The other arguments are its record and domain."""
 
 
+class Request(Enum):
+    """What a program asks of its debugger."""
+
+    BREAK = "break"
+    LOG = "log"
+    """The third argument is the message."""
+
+
 class Hooks:
     def __init__(self, mono: Mono, backend: Backend) -> None:
         self._backend = backend
-        self._addresses = {hook: mono.address_of(hook.value) for hook in Hook}
+        self._addresses: dict[Hook | Request, int] = {hook: mono.address_of(hook.value) for hook in Hook}
         self._condition: list[Match] | None = None
 
     async def install(self) -> None:
         for hook, address in self._addresses.items():
             await self._backend.add_hook(address, enabled=hook is not Hook.COMPILED)
 
-    def at(self, address: int) -> Hook | None:
+    async def install_requests(self, callbacks: Callbacks) -> None:
+        for request, address in ((Request.BREAK, callbacks.user_break), (Request.LOG, callbacks.log)):
+            self._addresses[request] = address
+            await self._backend.add_hook(address)
+
+    def at(self, address: int) -> Hook | Request | None:
         return next((hook for hook, place in self._addresses.items() if place == address), None)
 
     def turn_off(self, hook: Hook) -> None:

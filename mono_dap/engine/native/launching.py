@@ -30,10 +30,13 @@ async def launch(
         handle = os.pidfd_open(pid)
         files.callback(os.close, handle)
 
+        engine = None
+
         def kill() -> None:
             # With no debugger, the process would take the first trap that we left in it for a crash.
-            with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(handle, signal.SIGKILL)
+            if not (engine and engine.detached):
+                with suppress(ProcessLookupError):
+                    signal.pidfd_send_signal(handle, signal.SIGKILL)
 
         stack.callback(kill)
         async with background(_import_meanwhile):
@@ -48,8 +51,10 @@ async def launch(
         engine = NativeEngine(backend, process, Reader(Mono(process, binary.machine), search_paths), files)
         await engine.start()
 
+        follow = engine.run
+
         async def run() -> None:
-            await engine.run()
+            await follow()
             kill()
 
         await stack.enter_async_context(background(run))

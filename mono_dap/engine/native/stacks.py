@@ -52,12 +52,36 @@ class Stacks:
         self._callers: dict[int, Sequence[Activation]] = {}
         self._registers: dict[tuple[int, int], Mapping[str, int]] = {}
         self._trapped: dict[int, int] = {}
+        self._displaced: dict[int, Mapping[str, int]] = {}
 
     def invalidate(self) -> None:
         """The process is about to run."""
         self._stacks.clear()
         self._callers.clear()
         self._registers.clear()
+        self._trapped.clear()
+        while self._displaced:
+            thread, registers = self._displaced.popitem()
+            if thread in self._backend.threads:
+                self._backend.set_registers(thread, registers)
+
+    def show_from(self, thread: int, registers: Mapping[str, int], real: Mapping[str, int]) -> None:
+        """Until the process runs, puts a thread back where it had these registers in place of `real`.
+
+        No debugger can unwind from the runtime's handling of a fault to the code that faulted.
+        """
+        self._displaced[thread] = {name: real[name] for name in registers}
+        self._backend.set_registers(thread, registers)
+
+    async def jump(self, thread: int, frame: ManagedFrame, il_offset: int) -> None:
+        _, body = await self.managed(thread, frame)
+        if frame.handle or thread not in self._trapped:
+            raise DebugError("A thread can jump only from a breakpoint or a step's end: step first.")
+        point, site = body.stops.get(il_offset, (None, None))
+        if point is None or site is None or point.mid_statement:
+            raise DebugError("The runtime compiled no statement that starts there: choose another line.")
+        self._backend.set_registers(thread, {amd64.PROGRAM_COUNTER: site.after})
+        self.note_trap(thread, site.after, self._stacks.pop(thread)[1:])
 
     def note_trap(self, thread: int, address: int, callers: Sequence[Activation] | None) -> None:
         """A thread stands after a trap. Knowing its callers saves unwinding, however deep they go."""

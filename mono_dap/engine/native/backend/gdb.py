@@ -120,6 +120,13 @@ class Gdb:
             return
         raise DebugError('gdb does not answer: check that "nativeDebuggerPath" names a working gdb.')
 
+    async def detach(self) -> None:
+        self._ended = True
+        await self._mi.ask("-target-detach").get()
+        # A spare interrupt may still be on its way.
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGCONT)
+
     async def next_event(self) -> BackendEvent:
         event = await self._events.receive()
         if isinstance(event, DebugError):
@@ -171,6 +178,10 @@ class Gdb:
             }
             for reply in replies
         ]
+
+    def set_registers(self, thread: int, values: Mapping[str, int]) -> None:
+        for name, value in values.items():
+            self._mi.tell(f"-data-evaluate-expression {self._select(thread)} --frame 0 ${name}={value:#x}")
 
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
         if self._new_libraries:

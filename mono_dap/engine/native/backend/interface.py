@@ -75,6 +75,9 @@ class Backend(Protocol):
     async def attach(self, pid: int) -> None:
         """A `Stopped` follows. From then on the process gets its signals unseen."""
 
+    async def detach(self) -> None:
+        """Takes the hooks out and lets the process run. Traps that were hit but not reported are dropped."""
+
     async def next_event(self) -> BackendEvent:
         """Raises DebugError once the debugger has failed."""
 
@@ -97,6 +100,9 @@ class Backend(Protocol):
         self, thread: int, levels: Sequence[int], names: Sequence[str]
     ) -> list[Mapping[str, int]]:
         """Registers in some frames, of which 0 is the innermost. One whose value is lost is left out."""
+
+    def set_registers(self, thread: int, values: Mapping[str, int]) -> None:
+        """Changes registers of the innermost frame."""
 
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
         """At most `limit` frames, innermost first."""

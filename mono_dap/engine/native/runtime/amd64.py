@@ -4,11 +4,18 @@ import re
 
 from msgspec import Struct
 
+from mono_dap.engine.native.runtime.layout import AgentCallbacks, Method
+
 ELF_MACHINE = 62
 
 REGISTERS = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16)))
 """In the hardware's order, which is how Mono numbers them."""
 STACK_POINTER = "rsp"
+PROGRAM_COUNTER = "rip"
+CONTEXT = (*REGISTERS, PROGRAM_COUNTER)
+"""How the runtime's record of a thread's registers begins."""
+PRESERVED = (PROGRAM_COUNTER, STACK_POINTER, "rbp", "rbx", "r12", "r13", "r14", "r15")
+"""The registers that outlive a call."""
 ARGUMENTS = ("rdi", "rsi", "rdx")
 
 DWARF_RETURN_ADDRESS = 16
@@ -17,6 +24,8 @@ UNWIND_AT_ENTRY = b"\x0c\x07\x08"
 """How the unwind program of an ordinary function begins."""
 
 LOAD_GLOBAL_POINTER = b"\x48\x8b\x05"
+LOAD_GLOBAL_INT32 = b"\x8b\x05"
+NOP = b"\x90"
 LOAD_GLOBAL_UINT16 = b"\x0f\xb7\x05"
 
 _ACCESSOR = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\x48?[\x8b\x8d](?:\x47(.)|\x87(....))\xc3", re.DOTALL)
@@ -41,6 +50,32 @@ def global_loaded(code: bytes, address: int, load: bytes) -> int | None:
     if load not in code or end > len(code):
         return None
     return address + end + int.from_bytes(code[end - 4 : end], "little", signed=True)
+
+
+class Stubs:
+    """Functions of ours for the runtime to call, to be written at `address`.
+
+    Those that trap take an exception, the thrower's registers, the catcher's, and the catching frame.
+    """
+
+    def __init__(self, address: int) -> None:
+        mask, invoke = (n << Method.WRAPPER_SHIFT for n in (Method.WRAPPER_MASK, Method.INVOKE_WRAPPER))
+        is_invoke_wrapper = bytes(
+            (
+                *(0x48, 0x8B, 0x41, AgentCallbacks.FRAME_JIT_INFO),  # mov rax, [rcx + jit info]
+                *(0x48, 0x8B, 0x00),  # mov rax, [rax]
+                *(0x8A, 0x40, Method.WRAPPER),  # mov al, [rax + wrapper]
+                *(0x24, mask, 0x3C, invoke),  # and al, mask;  cmp al, invoke
+                *(0x75, 1),  # jne past the trap
+            )
+        )
+        # test rcx, rcx;  jz trap
+        escaping = b"\x48\x85\xc9\x74" + bytes([len(is_invoke_wrapper)]) + is_invoke_wrapper
+        self.code = escaping + b"\xcc\xc3" + b"\xb8\x01\0\0\0\xc3"  # int3;  ret;  mov eax, 1;  ret
+        self.trap_escaping = address
+        self.trap = address + len(escaping)
+        self.after_trap = self.trap + 1
+        self.answer_yes = self.trap + 2
 
 
 # With gen-seq-points the JIT emits this at every sequence point, for its own debugger to switch on:
@@ -86,6 +121,12 @@ class Site:
         body = b"\x41\xbb\0\0\0\0\x4d\x85\xdb\x74" + bytes([len(load) + len(_NOP3)]) + load + _NOP3
         self.passing = body + b"\x90"
         self.trapping = body + b"\xcc"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Site) and self.start == other.start
+
+    def __hash__(self) -> int:
+        return self.start
 
     def guarded(self, guard: Guard) -> bytes:
         """The code with a trap that only some frames hit."""

@@ -177,6 +177,13 @@ class Body:
                 stops[point.il_offset] = (point, site)
         return stops
 
+    def site(self, il_offset: int) -> amd64.Site | None:
+        """Where a breakpoint at an IL offset, or at `PROLOGUE`, goes."""
+        if il_offset == PROLOGUE:
+            return self.entry
+        stop = self.stops.get(il_offset)
+        return stop[1] if stop else None
+
     def position(self, address: int) -> tuple[int, bool]:
         """The IL offset last reached at an address, and whether the variables are in their homes there."""
         count = bisect_right(self._beginnings, address - self.start)

@@ -2,7 +2,7 @@
 
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.runtime.layout import Image
-from mono_dap.engine.native.runtime.memory import Memory
+from mono_dap.engine.native.runtime.memory import MAX_READ, Memory
 from mono_dap.engine.types import TypeSystem
 from mono_dap.symbols import Assembly
 
@@ -14,10 +14,16 @@ class Images:
         self._search_paths = search_paths
         self.modules: dict[int, Module] = {}
         self.addresses: dict[Module, int] = {}
+        self._symbols: dict[int, bytes] = {}
+
+    def note_symbols(self, image: int, address: int, size: int) -> None:
+        """The program has passed symbols along with the bytes of an image that is yet to be added."""
+        if address and 0 < size <= MAX_READ:
+            self._symbols[image] = self._memory.read(address, size)
 
     def add(self, image: int) -> Module | None:
         """The image's module, unless it is known already or is no assembly that can run."""
-        memory = self._memory
+        memory, symbols = self._memory, self._symbols.pop(image, None)
         if image in self.modules or memory.unsigned(image + Image.FLAGS, 1) & Image.NOT_RUNNABLE:
             return None
         name, path, mvid = (
@@ -30,7 +36,9 @@ class Images:
         # An assembly that was loaded from bytes has a made-up name in place of a path.
         if path.rpartition("/")[2].startswith("data-0x"):
             content = memory.read(data, memory.unsigned(image + Image.DATA_SIZE, 4))
-            module = Module(name, None, lambda: Assembly.from_bytes(content, name))
+            module = Module(
+                name, None, lambda: Assembly.from_bytes(content, name, symbols, self._search_paths)
+            )
         else:
             module = Module.from_file(name, path, mvid, self._search_paths)
         self.modules[image] = module

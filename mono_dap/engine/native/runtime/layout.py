@@ -69,8 +69,10 @@ class Method:
     NAME = 0x18
     CONTEXT = 0x40
     STATIC = 0x10
+    WRAPPER = 0x20
     WRAPPER_SHIFT = 2
     WRAPPER_MASK = 0x1F
+    INVOKE_WRAPPER = 4
     EMITTED_WRAPPER = 15
     INFLATED = 0x10
 
@@ -146,6 +148,29 @@ class Object:
     ARRAY_LENGTH = 0x18
     ARRAY_ELEMENTS = 0x20
     BOUND = Struct("<Ii")
+
+
+class LockWord:
+    OFFSET = 8
+    HAS_HASH = 1
+    INFLATED = 2
+    TAG_BITS = 2
+    MONITOR_HASH = 8
+    ALIGNMENT_BITS = 3
+    HASH_FACTOR = 2654435761
+
+
+class AgentCallbacks:
+    VERSIONS = range(1, 8)
+    """The first word. At least `COUNT` functions follow."""
+    COUNT = 15
+    PARSE_OPTIONS = 8
+    HANDLE_EXCEPTION = 0x48
+    USER_BREAK = 0x60
+    LOG = 0x68
+    IS_LOGGING = 0x70
+    FRAME_JIT_INFO = 8
+    """In the description of the catching frame."""
 
 
 class VTable:

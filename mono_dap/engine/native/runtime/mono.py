@@ -30,9 +30,9 @@ class Mono:
         for name, offset in layout.ACCESSORS.items():
             if amd64.accessor_offset(self.code_of(name)) != offset:
                 raise UnknownRuntime(f"{name} shows another layout")
-        self._root = self._global(MARKER_SYMBOL, amd64.LOAD_GLOBAL_POINTER)
-        self._domains = self._global("mono_domain_get_by_id", amd64.LOAD_GLOBAL_POINTER)
-        self._domain_count = self._global("mono_domain_get_by_id", amd64.LOAD_GLOBAL_UINT16)
+        self._root = self.variable(MARKER_SYMBOL, amd64.LOAD_GLOBAL_POINTER)
+        self._domains = self.variable("mono_domain_get_by_id", amd64.LOAD_GLOBAL_POINTER)
+        self._domain_count = self.variable("mono_domain_get_by_id", amd64.LOAD_GLOBAL_UINT16)
 
     def address_of(self, name: str) -> int:
         address = self._target.symbol(name)
@@ -75,7 +75,8 @@ class Mono:
                     return memory.pointer(node + layout.HashTable.VALUE)
         return None
 
-    def _global(self, function: str, load: bytes) -> int:
+    def variable(self, function: str, load: bytes) -> int:
+        """The address of the private variable that an exported function reads."""
         address = amd64.global_loaded(self.code_of(function), self.address_of(function), load)
         if address is None:
             raise UnknownRuntime(f"{function} has another shape")

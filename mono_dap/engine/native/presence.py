@@ -1,0 +1,45 @@
+"""What makes the runtime treat us as its debugger: it reports throws, and says that one is attached."""
+
+from collections.abc import Callable, Mapping
+
+from mono_dap.engine.interface import Throws
+from mono_dap.engine.native.runtime import amd64
+from mono_dap.engine.native.runtime.callbacks import Callbacks
+from mono_dap.engine.native.runtime.memory import Memory
+
+
+class Presence:
+    """Every change needs a halted process."""
+
+    def __init__(self, callbacks: Callbacks, memory: Memory, write: Callable[[int, bytes], None]) -> None:
+        self._callbacks = callbacks
+        self._memory = memory
+        self._write = write
+        self._originals: dict[int, bytes] = {}
+        self._stubs = stubs = amd64.Stubs(callbacks.spare_code)
+        self.after_throw = stubs.after_trap
+        """Where a thread stands that reports a throw."""
+        write(callbacks.spare_code, stubs.code)
+        self._set(callbacks.is_attached, 1, 4)
+        for slot in callbacks.is_logging_slots:
+            self._set(slot, stubs.answer_yes)
+
+    def watch(self, throws: Throws) -> None:
+        stubs = self._stubs
+        stub = {Throws.NONE: stubs.after_trap, Throws.ESCAPING: stubs.trap_escaping, Throws.ALL: stubs.trap}
+        self._set(self._callbacks.throw_slot, stub[throws])
+
+    def throw_registers(self, context: int) -> Mapping[str, int]:
+        """The registers that the thrower had, as far as unwinding and variables need them."""
+        saved = dict(zip(amd64.CONTEXT, self._memory.pointers(context, len(amd64.CONTEXT)), strict=True))
+        return {name: saved[name] for name in amd64.PRESERVED}
+
+    def withdraw(self) -> None:
+        """The stubs stay, without their trap, since a thread may be in one."""
+        self._write(self._stubs.trap, amd64.NOP)
+        for address, original in self._originals.items():
+            self._write(address, original)
+
+    def _set(self, address: int, value: int, size: int = 8) -> None:
+        self._originals.setdefault(address, self._memory.read(address, size))
+        self._write(address, value.to_bytes(size, "little"))
