@@ -14,6 +14,11 @@ class Breakpoints:
         self._locations: dict[int, CodeLocation] = {}
         self._ids = count(1)
         self._bound: dict[int, list[int]] = {}
+        self._version: int | None = 0
+        """That of the code at the last binding. None once the breakpoints have changed."""
+        self.wanted: Wanted = {}
+        self.pending: set[tuple[int, int]] = set()
+        """The image and token of each method that may get more code."""
 
     def add(self, location: CodeLocation) -> int | str:
         image = self._reader.images.addresses.get(location.module)
@@ -24,31 +29,36 @@ class Breakpoints:
             return "The runtime compiled no code for this statement, so it cannot be reached."
         number = next(self._ids)
         self._locations[number] = location
+        self._version = None
         return number
 
     def remove(self, number: int) -> None:
         self._locations.pop(number, None)
+        self._version = None
 
     def remove_module(self, module: Module) -> None:
         self._locations = {n: place for n, place in self._locations.items() if place.module is not module}
+        self._version = None
 
     def hit_at(self, address: int) -> tuple[int, ...]:
         """The breakpoints that a thread has hit if it stands at `address` after a trap."""
         return tuple(self._bound.get(address, ()))
 
-    def bind(self, wanted: Wanted) -> set[tuple[int, int]]:
-        """Adds the traps to `wanted`. Gives the image and token of each method that may get more code."""
-        self._bound = {}
-        pending = set()
-        domains = self._reader.code.domains() if self._locations else set()
+    def bind(self) -> None:
+        """Brings `wanted` and `pending` up to date with the breakpoints and the code that there are now."""
+        version = self._reader.code.version if self._locations else 0
+        if version == self._version:
+            return
+        self._version = version
+        self._bound, self.wanted, self.pending = {}, {}, set()
+        domains = self._reader.code.domains()
         for number, location in self._locations.items():
             image = self._reader.images.addresses[location.module]
             bodies = self._reader.code.methods_of(image).get(location.token, ())
             for body in bodies:
                 if site := body.site(location.il_offset):
-                    wanted[site] = site.trapping
+                    self.wanted[site] = site.trapping
                     self._bound.setdefault(site.after, []).append(number)
             done = {body.domain for body in bodies if body.method and not body.method.is_generic}
             if not done or done < domains:
-                pending.add((image, location.token))
-        return pending
+                self.pending.add((image, location.token))

@@ -86,7 +86,6 @@ class NativeEngine:
         self._stacks = Stacks(reader, backend, process, descriptions)
         self._step: Step | None = None
         self._halts = 0
-        self._pending: Collection[tuple[int, int]] = ()
         self._arrivals: dict[int, tuple[amd64.Site, int]] = {}
         """Entry traps in new code, with its domain. By the time one is hit, the JIT table has the code."""
         self._trap_for: int | None = None
@@ -147,7 +146,14 @@ class NativeEngine:
 
     async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
         async with self._control.held():
-            return [self._breakpoints.add(location) for location in locations]
+            watched = self._breakpoints.pending
+            outcomes = [self._breakpoints.add(location) for location in locations]
+            self._breakpoints.bind()
+            # Another thread may have passed the compile hook just before we came to want its method.
+            if unwatched := self._breakpoints.pending - watched:
+                for site, domain in self._reader.code.unlisted(unwatched):
+                    self._arrivals[site.after] = (site, domain)
+            return outcomes
 
     async def remove_breakpoints(self, breakpoints: Sequence[int]) -> None:
         async with self._control.held():
@@ -265,10 +271,11 @@ class NativeEngine:
         wanted: Wanted = {}
         if self._step:
             self._step.bind(wanted, self._reader.code)
-        self._pending = self._breakpoints.bind(wanted)
+        self._breakpoints.bind()
+        wanted.update(self._breakpoints.wanted)
         wanted.update((site, site.trapping) for site, _ in self._arrivals.values())
         self._traps.apply(wanted)
-        self._hooks.watch_compiles(self._pending, self._step.entering if self._step else ())
+        self._hooks.watch_compiles(self._breakpoints.pending, self._step.entering if self._step else ())
 
     async def _on_stop(self, stop: Stopped) -> None:
         self._control.hold()
@@ -318,7 +325,7 @@ class NativeEngine:
             self._trap_for = thread
             return
         if self._arrivals.pop(address, None):
-            self._breakpoints.bind({})  # One may be at this very entry.
+            self._breakpoints.bind()  # One may be at this very entry.
         self._stacks.note_trap(thread, address, None)
         step = self._step
         body = self._reader.code.find(address - 1) if step and step.thread == thread else None
@@ -357,7 +364,7 @@ class NativeEngine:
             case Hook.COMPILED:
                 method = RuntimeMethod.read(reader.memory, subject)
                 entering = self._step is not None and method.image in self._step.entering
-                wanted = entering or (method.image, method.token) in self._pending
+                wanted = entering or (method.image, method.token) in self._breakpoints.pending
                 if wanted and not method.wrapper and (site := entry_of_new_code(reader.memory, second)):
                     self._arrivals[site.after] = (site, third)
 

@@ -10,6 +10,7 @@ from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame, Slot, S
 from mono_dap.engine.native.backend.interface import Backend, NativeFrame
 from mono_dap.engine.native.describing import Descriptions
 from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.recall import Recall
 from mono_dap.engine.native.runtime import amd64, layout
 from mono_dap.engine.native.runtime.bodies import PROLOGUE, Body, Home
 from mono_dap.engine.native.runtime.memory import MAX_READ, BadMemory
@@ -47,6 +48,7 @@ class Stacks:
         self._backend = backend
         self._process = process
         self._descriptions = descriptions
+        self._recall = Recall(reader.memory)
         self._lock = trio.Lock()
         self._stacks: dict[int, list[Activation]] = {}
         self._callers: dict[int, Sequence[Activation]] = {}
@@ -115,7 +117,7 @@ class Stacks:
             if thread not in self._stacks:
                 callers = self._callers.get(thread)
                 natives = (
-                    await self._unwind(thread) if callers is None else [NativeFrame(self._trapped[thread])]
+                    await self._natives(thread) if callers is None else [NativeFrame(self._trapped[thread])]
                 )
                 fresh = self._identify(thread, natives)
                 await self._instantiate(thread, fresh)
@@ -182,6 +184,18 @@ class Stacks:
         if home.offset is None:
             return heap.in_word(word, type)
         return heap.at(word + home.offset, type.system.reference(type) if home.indirect else type)
+
+    async def _natives(self, thread: int) -> Sequence[NativeFrame]:
+        if thread not in self._trapped:
+            return await self._unwind(thread)
+        (top,) = await self.registers(thread, [0])
+        place = (self._trapped[thread], top[amd64.STACK_POINTER])
+        if (natives := self._recall.find(place)) is None:
+            natives = await self._unwind(thread)
+            if self._recall.is_worth_learning(place, natives):
+                callers = await self.registers(thread, range(1, len(natives)))
+                self._recall.learn(place, natives, [each.get(amd64.STACK_POINTER, 0) for each in callers])
+        return natives
 
     async def _unwind(self, thread: int) -> list[NativeFrame]:
         """Describes only the code that the stack points into, which is little however much there is."""

@@ -22,6 +22,8 @@ class Traps:
 
     def apply(self, wanted: Wanted) -> None:
         """Needs a halted process. Writes a page at a time, since a step can change thousands of sites."""
+        if wanted == self._planted:
+            return
         pages: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
         for site in self._planted.keys() - wanted.keys():
             pages[site.start // _PAGE][site.start] = site.passing

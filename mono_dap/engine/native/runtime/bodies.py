@@ -211,8 +211,7 @@ class Body:
     def _record(self) -> Record:
         memory = self._memory
         with suppress(BadMemory):
-            info = memory.pointer(self.domain + layout.Domain.DEBUG_INFO)
-            table = info and memory.pointer(info + layout.Domain.DEBUG_INFO_METHODS)
+            table = self._mono.debug_records(self.domain)
             record = self.method and self._mono.lookup(table, self.method.address)
             if record and memory.pointer(record + DebugRecord.CODE_START) == self.start:
                 return decode_record(MemoryCursor(memory, record + DebugRecord.DATA))

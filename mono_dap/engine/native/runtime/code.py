@@ -1,11 +1,11 @@
 """The compiled code of every AppDomain, by address and by method."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from mono_dap.engine.native.runtime import layout
-from mono_dap.engine.native.runtime.bodies import Body
+from mono_dap.engine.native.runtime import amd64, layout
+from mono_dap.engine.native.runtime.bodies import Body, RuntimeMethod, entry_of_new_code
 from mono_dap.engine.native.runtime.layout import JitInfo, JitTable
 from mono_dap.engine.native.runtime.memory import MAX_CHAIN, BadMemory
 from mono_dap.engine.native.runtime.mono import Mono
@@ -22,6 +22,7 @@ class CodeMap:
         self._starts: list[int] = []
         self._by_image: dict[int, dict[int, list[Body]]] = {}
         self._stale = True
+        self._version = 0
         self._freed: set[int] = set()
 
     def invalidate(self) -> None:
@@ -54,6 +55,30 @@ class CodeMap:
         self._refresh()
         return self._known.get(body.header) is body
 
+    @property
+    def version(self) -> int:
+        """Changes whenever code or a domain comes or goes."""
+        self._refresh()
+        return self._version
+
+    def unlisted(self, methods: Collection[tuple[int, int]]) -> Iterator[tuple[amd64.Site, int]]:
+        """The entry and domain of code for these methods, as (image, token), that the JIT is finishing.
+
+        Such code has its debug record already, but is not in the JIT table yet.
+        """
+        self._refresh()
+        memory = self._mono.memory
+        listed = {(body.domain, body.header[0]) for body in self._ordered}
+        for domain in self.domains():
+            with suppress(BadMemory):
+                for address, record in self._mono.items(self._mono.debug_records(domain)):
+                    if (domain, address) in listed:
+                        continue
+                    method = RuntimeMethod.read(memory, address)
+                    wanted = not method.wrapper and (method.image, method.token) in methods
+                    if wanted and (site := entry_of_new_code(memory, record)):
+                        yield site, domain
+
     def _refresh(self) -> None:
         if not self._stale:
             return
@@ -68,6 +93,7 @@ class CodeMap:
         for header in known.keys() - self._known.keys():
             self._index(known[header], present=True)
         self._known = known
+        self._version += 1
         self._ordered = sorted(known.values(), key=lambda body: body.start)
         self._starts = [body.start for body in self._ordered]
 

@@ -75,6 +75,20 @@ class Mono:
                     return memory.pointer(node + layout.HashTable.VALUE)
         return None
 
+    def items(self, table: int) -> Iterator[tuple[int, int]]:
+        """The keys and values of one of the runtime's hash tables."""
+        memory, hashed = self.memory, layout.HashTable
+        count = memory.int32(table + hashed.BUCKET_COUNT)
+        for first in filter(None, memory.pointers(memory.pointer(table + hashed.BUCKETS), count)):
+            for node in memory.chain(first, hashed.NEXT):
+                key, value = memory.pointers(node, 2)
+                yield key, value
+
+    def debug_records(self, domain: int) -> int:
+        """A domain's hash table from methods to their debug records. Null without --debug."""
+        info = self.memory.pointer(domain + layout.Domain.DEBUG_INFO)
+        return info and self.memory.pointer(info + layout.Domain.DEBUG_INFO_METHODS)
+
     def variable(self, function: str, load: bytes) -> int:
         """The address of the private variable that an exported function reads."""
         address = amd64.global_loaded(self.code_of(function), self.address_of(function), load)
