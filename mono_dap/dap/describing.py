@@ -54,17 +54,17 @@ class Describer:
         return self.client.path_in(argument.path)
 
     def breakpoint(self, breakpoint: Breakpoint) -> Json:
-        point, message = breakpoint.status()
-        body: Json = {
-            "id": breakpoint.id,
-            "verified": point is not None,
-            "source": self.source(breakpoint.source),
-        }
-        if point is None:
-            body["line"] = self.client.span(breakpoint.spec.line, None, None, None)["line"]
-            body["reason"] = "failed" if breakpoint.refusal else "pending"
-        else:
+        binding, message = breakpoint.status()
+        body: Json = {"id": breakpoint.id, "verified": binding is not None}
+        if binding:
+            point = binding.point
+            body["source"] = self.source(binding.source)
             body |= self.client.span(point.line, point.column, point.end_line, point.end_column)
+        else:
+            body["reason"] = "failed" if breakpoint.refusal else "pending"
+            if breakpoint.source:
+                body["source"] = self.source(breakpoint.source)
+                body["line"] = self.client.span(breakpoint.spec.line, None, None, None)["line"]
         if message:
             body["message"] = message
         return body

@@ -17,7 +17,8 @@ from mono_dap.debugger.debugger import Debugger
 from mono_dap.debugger.notices import Notice, Stopped
 from mono_dap.debugger.variables import Container
 from mono_dap.engine.errors import DebugError, describe
-from mono_dap.engine.interface import Frame
+from mono_dap.debugger.statements import Call
+from mono_dap.engine.interface import Frame, ManagedFrame
 from mono_dap.engine.pipes import Outbox
 
 
@@ -33,6 +34,8 @@ class Session:
         self.debugger = Debugger(nursery, self._on_notice, outbox.drained)
         self.describer = Describer(self.debugger.sources)
         self.frames = Handles[Frame]("frame")
+        self.step_targets = Handles[Call]("step target")
+        self.jump_targets = Handles[tuple[ManagedFrame, int]]("goto target")
         self.containers = Handles[Container]("variables reference")
         self.closed = trio.Event()
         self._nursery = nursery
@@ -68,6 +71,8 @@ class Session:
     def _on_notice(self, notice: Notice) -> None:
         if isinstance(notice, Stopped):
             self.frames.clear()
+            self.step_targets.clear()
+            self.jump_targets.clear()
             self.containers.clear()
         for event, body in events_for(notice, self.describer):
             self.emit(event, body)

@@ -3,64 +3,110 @@
 import os
 from collections.abc import Iterable, Sequence
 from itertools import count
+from typing import TYPE_CHECKING
 
 import trio
 from msgspec import Struct
 
+from mono_dap.debugger.exceptions import ExceptionFilters
 from mono_dap.debugger.notices import BreakpointChanged, Notify
 from mono_dap.debugger.sites import Sites
 from mono_dap.debugger.sources import Source, Sources
+from mono_dap.debugger.triggers import Trigger
 from mono_dap.debugger.user_code import UserCode
-from mono_dap.engine.interface import CodeLocation
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.interface import CodeLocation, Engine, ManagedFrame
 from mono_dap.engine.modules import Module
 from mono_dap.symbols import SequencePoint, SymbolError
 
+if TYPE_CHECKING:
+    from mono_dap.debugger.functions import FunctionName
 
-class LineSpec(Struct, frozen=True):
-    line: int
+
+_PENDING = "It binds when one that does is loaded."
+
+
+class Spec(Struct, frozen=True):
+    """A breakpoint as the user gave it: at a line, or at a function."""
+
+    line: int = 0
     column: int | None = None
+    function: str = ""
+    condition: str | None = None
+    hit_condition: str | None = None
+    log_message: str | None = None
 
 
 class Binding(Struct, frozen=True):
     """One of the places that a breakpoint stands for."""
 
     location: CodeLocation
+    source: Source
     point: SequencePoint
 
 
 class Breakpoint:
-    def __init__(self, number: int, source: Source, spec: LineSpec) -> None:
+    def __init__(self, number: int, source: Source | None, spec: Spec) -> None:
         self.id = number
         self.source = source
         self.spec = spec
         self.bindings: list[Binding] = []
         self.refusal: str | None = None
-        """Why a module that has the file could not bind it."""
+        """Why it is invalid, or why a module that has the file could not bind it."""
         self.hint: str | None = None
         """What a module that seems not to have the file has instead."""
         self.message: str | None = None
+        self.trigger: Trigger | None = None
+        """None if the breakpoint is invalid."""
+        self.function: FunctionName | None = None
+        try:
+            if source is None:
+                from mono_dap.debugger import functions
 
-    def status(self) -> tuple[SequencePoint | None, str | None]:
-        return self.bindings[0].point if self.bindings else None, self.message
+                self.function = functions.FunctionName.parse(spec.function)
+            self.trigger = Trigger(spec.condition, spec.hit_condition, spec.log_message)
+        except DebugError as error:
+            self.refusal = str(error)
+
+    def status(self) -> tuple[Binding | None, str | None]:
+        return self.bindings[0] if self.bindings else None, self.message
+
+
+class _Target(Struct):
+    """The process in which breakpoints are bound."""
+
+    engine: Engine
+    sites: Sites
+    user_code: UserCode
+    modules: list[Module] = []
+    without_symbols: list[Module] = []
+    is_watching_throws: bool = False
+
+
+_Groups = dict[Source | None, list[Breakpoint]]
+"""The breakpoints of each source, and under None those at functions."""
 
 
 class Breakpoints:
     def __init__(self, sources: Sources, notify: Notify) -> None:
+        self.exception_filters = ExceptionFilters({"uncaught": [None]})
         self._sources = sources
         self._notify = notify
         self._numbers = count(1)
-        self._by_source: dict[Source, list[Breakpoint]] = {}
-        self._modules: list[Module] = []
-        self._without_symbols: list[Module] = []
-        self._sites: Sites | None = None
-        self._user_code: UserCode | None = None
+        self._groups: _Groups = {}
+        self._target: _Target | None = None
         self._changing = trio.StrictFIFOLock()
 
-    def connect(self, sites: Sites, user_code: UserCode) -> None:
-        self._sites, self._user_code = sites, user_code
+    def connect(self, engine: Engine, sites: Sites, user_code: UserCode) -> None:
+        self._target = _Target(engine, sites, user_code)
 
     def disconnect(self) -> None:
-        self._sites, self._modules, self._without_symbols = None, [], []
+        """Leaves every breakpoint as if no process had been seen."""
+        self._target = None
+        for breakpoint in self._all():
+            if breakpoint.trigger:
+                breakpoint.bindings, breakpoint.refusal, breakpoint.hint = [], None, None
+                breakpoint.trigger.hits = 0
 
     async def settled(self) -> None:
         """Waits for changes that were asked for before, so that the program does not outrun them."""
@@ -68,107 +114,149 @@ class Breakpoints:
             async with self._changing:
                 pass
 
-    async def replace(self, source: Source, specs: Sequence[LineSpec]) -> list[Breakpoint]:
-        """Makes these the breakpoints of a file. One that was there before stays as it is."""
+    async def filter_exceptions(self, filters: ExceptionFilters) -> None:
         async with self._changing:
-            before: dict[LineSpec, list[Breakpoint]] = {}
-            for old in self._by_source.get(source, ()):
+            self.exception_filters = filters
+            if self._target and self._target.is_watching_throws:
+                await self._target.engine.watch_throws(filters.throws)
+
+    async def replace(self, source: Source | None, specs: Sequence[Spec]) -> list[Breakpoint]:
+        """Makes these the breakpoints of a source. One that was there before stays as it is."""
+        async with self._changing:
+            before: dict[Spec, list[Breakpoint]] = {}
+            for old in self._groups.get(source, ()):
                 before.setdefault(old.spec, []).append(old)
             fresh = []
-            now = self._by_source[source] = []
+            now = self._groups[source] = []
             for spec in specs:
                 if not before.get(spec):
                     fresh.append(Breakpoint(next(self._numbers), source, spec))
                 now.append(before[spec].pop(0) if before.get(spec) else fresh[-1])
-            await self._bind({source: fresh}, self._modules)
-            if self._sites:
-                dropped = [old for same in before.values() for old in same]
-                await self._sites.release((b.location, old) for old in dropped for b in old.bindings)
+            if target := self._target:
+                with trio.CancelScope(shield=True):
+                    await self._bind(target, {source: fresh}, target.modules)
+                    dropped = [old for same in before.values() for old in same]
+                    await target.sites.release((b.location, old) for old in dropped for b in old.bindings)
             for breakpoint in fresh:
                 breakpoint.message = self._explain(breakpoint)
             return now
 
     async def add_modules(self, modules: Sequence[Module]) -> None:
         async with self._changing:
-            assert self._user_code is not None
-            self._modules += modules
-            self._without_symbols += [m for m in modules if not self._user_code.is_framework(m) and m.problem]
-            before = self._statuses()
-            await self._bind(self._by_source, modules)
-            self._report(before)
+            if target := self._target:
+                if not target.is_watching_throws:
+                    target.is_watching_throws = True
+                    await target.engine.watch_throws(self.exception_filters.throws)
+                target.modules += modules
+                target.without_symbols += [
+                    m for m in modules if not target.user_code.is_framework(m) and m.problem
+                ]
+                unbound = {
+                    breakpoint: breakpoint.status() for breakpoint in self._all() if not breakpoint.bindings
+                }
+                await self._bind(target, self._groups, modules)
+                self._report(unbound)
 
     async def remove_module(self, module: Module) -> None:
         async with self._changing:
-            self._modules = [other for other in self._modules if other is not module]
-            self._without_symbols = [other for other in self._without_symbols if other is not module]
-            before = self._statuses()
+            if self._target and module in self._target.modules:
+                self._target.modules.remove(module)
+            before = {breakpoint: breakpoint.status() for breakpoint in self._all()}
             for breakpoint in before:
                 breakpoint.bindings = [b for b in breakpoint.bindings if b.location.module is not module]
             self._report(before)
 
-    async def _bind(self, by_source: dict[Source, list[Breakpoint]], modules: Sequence[Module]) -> None:
-        found = [
-            pair
-            for source, breakpoints in by_source.items()
-            for module in (modules if breakpoints else ())
-            for pair in self._resolve(source, breakpoints, module)
-        ]
-        if found and self._sites:
-            failures = await self._sites.claim((binding.location, owner) for owner, binding in found)
-            for owner, binding in found:
-                if binding.location in failures:
-                    owner.refusal = failures[binding.location]
-                else:
-                    owner.bindings.append(binding)
+    async def _bind(self, target: _Target, groups: _Groups, modules: Sequence[Module]) -> None:
+        found: list[tuple[Breakpoint, Binding]] = []
+        for source, breakpoints in groups.items():
+            valid = [breakpoint for breakpoint in breakpoints if breakpoint.trigger]
+            for module in modules if valid else ():
+                try:
+                    found += (
+                        self._at_lines(target, source, valid, module)
+                        if source
+                        else self._at_functions(target, valid, module)
+                    )
+                except SymbolError as error:
+                    for breakpoint in valid:
+                        breakpoint.refusal = breakpoint.refusal or str(error)
+        failures = await target.sites.claim((binding.location, owner) for owner, binding in found)
+        for owner, binding in found:
+            if binding.location in failures:
+                owner.refusal = failures[binding.location]
+            else:
+                owner.bindings.append(binding)
 
-    def _resolve(
-        self, source: Source, wanted: list[Breakpoint], module: Module
+    def _at_lines(
+        self, target: _Target, source: Source, wanted: list[Breakpoint], module: Module
     ) -> list[tuple[Breakpoint, Binding]]:
-        try:
-            resolved = self._sources.resolve(source, module, [(b.spec.line, b.spec.column) for b in wanted])
-            namesake = None if resolved else self._sources.namesake(source, module)
-        except SymbolError as error:
-            for breakpoint in wanted:
-                breakpoint.refusal = breakpoint.refusal or str(error)
+        resolved = self._sources.resolve(source, module, [(b.spec.line, b.spec.column) for b in wanted])
+        if resolved is None:
+            if not target.user_code.is_framework(module) and (
+                namesake := self._sources.namesake(source, module)
+            ):
+                for breakpoint in wanted:
+                    breakpoint.hint = (
+                        f"{module.name} was built from {namesake}; if it is the same, set sourceFileMap."
+                    )
             return []
-        if namesake and self._user_code and not self._user_code.is_framework(module):
-            for breakpoint in wanted:
-                breakpoint.hint = (
-                    f"{module.name} was built from {namesake}; if it is the same, set sourceFileMap."
-                )
         found = []
-        for breakpoint, places in zip(wanted, resolved or (), strict=False):
+        for breakpoint, places in zip(wanted, resolved, strict=True):
             found += [
-                (breakpoint, Binding(CodeLocation(module, p.token, p.il_offset), p.point)) for p in places
+                (breakpoint, Binding(CodeLocation(module, p.token, p.il_offset), source, p.point))
+                for p in places
             ]
             if not places:
+                line = breakpoint.spec.line
                 breakpoint.refusal = (
-                    f"Line {breakpoint.spec.line} is not inside a method that has code: "
-                    "move the breakpoint to a statement."
+                    f"Line {line} is not inside a method that has code: move the breakpoint to a statement."
                 )
         return found
 
+    def _at_functions(
+        self, target: _Target, wanted: list[Breakpoint], module: Module
+    ) -> list[tuple[Breakpoint, Binding]]:
+        found = []
+        for breakpoint in wanted:
+            name = breakpoint.function
+            # A bare name such as Add would also stop in half of the class library.
+            if name and (name.module or len(name.path) > 1 or not target.user_code.is_framework(module)):
+                for method, offset in name.find(module, target.engine.types):
+                    frame = ManagedFrame(0, 0, method, offset)
+                    if place := self._sources.nearest(frame):
+                        found.append((breakpoint, Binding(frame.location, place.source, place.point)))
+        return found
+
     def _explain(self, breakpoint: Breakpoint) -> str | None:
+        source = breakpoint.source
         if breakpoint.bindings:
             line = breakpoint.bindings[0].point.line
-            if breakpoint.source in self._sources.edited:
+            if source in self._sources.edited:
                 return "The file has changed since the build, so this may be another line. Rebuild it."
-            return None if line == breakpoint.spec.line else f"Moved to the statement on line {line}."
+            return (
+                None
+                if source is None or line == breakpoint.spec.line
+                else f"Moved to the statement on line {line}."
+            )
         if breakpoint.refusal:
             return breakpoint.refusal
-        source = breakpoint.source
+        if source is None:
+            return f"No loaded assembly has a method {breakpoint.spec.function}. {_PENDING}"
         name = os.path.basename(source) if isinstance(source, str) else source.name
-        problems = " ".join(module.problem or "" for module in self._without_symbols[:3])
-        advice = breakpoint.hint or problems or "It binds when one that does is loaded."
+        advice = breakpoint.hint or self._symbol_problems() or _PENDING
         return f"No loaded assembly has symbols for {name}. {advice}"
 
+    def _symbol_problems(self) -> str:
+        return (
+            " ".join(module.problem or "" for module in self._target.without_symbols[:3])
+            if self._target
+            else ""
+        )
+
     def _all(self) -> Iterable[Breakpoint]:
-        return (breakpoint for breakpoints in self._by_source.values() for breakpoint in breakpoints)
+        return (breakpoint for breakpoints in self._groups.values() for breakpoint in breakpoints)
 
-    def _statuses(self) -> dict[Breakpoint, object]:
-        return {breakpoint: breakpoint.status() for breakpoint in self._all()}
-
-    def _report(self, before: dict[Breakpoint, object]) -> None:
+    def _report(self, before: dict[Breakpoint, tuple[Binding | None, str | None]]) -> None:
         for breakpoint, status in before.items():
             breakpoint.message = self._explain(breakpoint)
             if breakpoint.status() != status:

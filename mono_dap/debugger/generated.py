@@ -14,6 +14,7 @@ from mono_dap.symbols import GenericSig, MethodDef, NamedSig, TypeDef, TypeSig
 STATE_FIELDS = ("<>1__state", "$PC", "$State")
 BUILDER_FIELDS = ("<>t__builder", "$builder", "$Builder")
 CURRENT_FIELDS = ("<>2__current", "$current", "$Current")
+_SUSPENDERS = ("AwaitUnsafeOnCompleted", "AwaitOnCompleted")
 _GENERATED_TYPE = re.compile(r"<|_Closure\$|VB\$StateMachine")
 
 
@@ -105,10 +106,6 @@ def suspensions(move_next: MethodDef) -> tuple[Suspension, ...]:
             constant = each.token if each.operand is not None else int(each.name[7:].replace("m", "-"))
         elif each.name == "stfld" and il.member(move_next.assembly, each.token).name in STATE_FIELDS:
             state = constant
-        elif each.name == "call":
-            if il.member(move_next.assembly, each.token).name in (
-                "AwaitUnsafeOnCompleted",
-                "AwaitOnCompleted",
-            ):
-                found.append(Suspension(state, each.end))
+        elif each.name == "call" and il.member(move_next.assembly, each.token).name in _SUSPENDERS:
+            found.append(Suspension(state, each.end))
     return tuple(found)

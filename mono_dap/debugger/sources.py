@@ -91,7 +91,24 @@ class Sources:
         documents, symbols = self.documents(source, module), module.symbols
         if not documents or symbols is None:
             return None
-        return [[place for each in documents for place in symbols.resolve(each, *spot)] for spot in spots]
+        path = source if isinstance(source, str) else None
+        return [
+            [place for each in documents for place in symbols.resolve(each, *spot, path)] for spot in spots
+        ]
+
+    def statements_between(
+        self, source: Source, module: Module, first: int, last: int
+    ) -> list[SequencePoint]:
+        """The places where a breakpoint can be that start on these lines."""
+        if isinstance(source, Served) and source.token:
+            assembly = _assembly_of(source, module)
+            listing = listing_of(assembly.method(source.token)) if assembly else None
+            points = [listing.point_at(offset) for offset in listing.stops] if listing else []
+        else:
+            symbols = module.symbols
+            methods = (m for d in self.documents(source, module) if symbols for m in symbols.places_in(d))
+            points = [place.point for method in methods for place in method]
+        return [point for point in points if first <= point.line <= last]
 
     def namesake(self, source: Source, module: Module) -> str | None:
         """The path of another file of the same name from which the module was built."""

@@ -1,15 +1,23 @@
-"""Stack frames as the source names them."""
+"""A thread's stack as the source has it."""
 
 import os
+from collections.abc import Sequence
 
 from msgspec import Struct
 
-from mono_dap.csharp.spelling import generic_suffix, type_name
-from mono_dap.debugger.sources import Source, Sources
+from mono_dap.debugger import machines
+from mono_dap.debugger.frame_names import method_name
+from mono_dap.debugger.generated import is_async, kickoff_of
+from mono_dap.debugger.sources import Source, Sources, listing_place
+from mono_dap.debugger.stop import Stop
 from mono_dap.debugger.user_code import UserCode
-from mono_dap.engine.interface import ForeignFrame, Frame
-from mono_dap.engine.types import Method
-from mono_dap.symbols import ElementType
+from mono_dap.engine.interface import Engine, ForeignFrame, Frame, ManagedFrame
+
+_MAX_STARTERS = 3
+
+
+class Label(ForeignFrame, frozen=True):
+    """A heading between frames."""
 
 
 class Position(Struct):
@@ -26,28 +34,54 @@ class FrameView(Struct):
     is_user_code: bool
 
 
-def view_frame(frame: Frame, sources: Sources, user_code: UserCode) -> FrameView:
+async def source_stack(engine: Engine, stop: Stop, thread: int) -> Sequence[Frame]:
+    """An async method is one frame, not three, and once it has been resumed its awaiters follow it."""
+    if thread not in stop.stacks:
+        frames = list(await engine.frames(thread))
+        suspects = [
+            index
+            for index, frame in enumerate(frames)
+            if isinstance(frame, ManagedFrame) and frame.method.definition.name == "MoveNext"
+        ]
+        resumed = None
+        for index in reversed(suspects):
+            frame = frames[index]
+            if isinstance(frame, ManagedFrame) and is_async(frame.method.definition):
+                if machines.is_first_run(frames, index):
+                    _drop_starters(frames, index, frame)
+                else:
+                    resumed = frame
+        if resumed and (awaiters := await machines.awaiters_of(engine, resumed)):
+            after = frames.index(resumed) + 1
+            frames[after:after] = [
+                Label(thread, -1, "[Awaited by]"),
+                *awaiters,
+                Label(thread, -1, "[Resumed by]"),
+            ]
+        stop.stacks[thread] = frames
+    return stop.stacks[thread]
+
+
+def _drop_starters(frames: list[Frame], index: int, move_next: ManagedFrame) -> None:
+    kickoff = kickoff_of(move_next.method.definition)
+    for count, frame in enumerate(frames[index + 1 : index + 1 + _MAX_STARTERS], 1):
+        if isinstance(frame, ManagedFrame) and frame.method.definition is kickoff:
+            del frames[index + 1 : index + 1 + count]
+            return
+
+
+def view_frame(frame: Frame, sources: Sources, user_code: UserCode, *, as_il: bool = False) -> FrameView:
     if isinstance(frame, ForeignFrame):
         name = f"{os.path.basename(frame.library)}!{frame.name}" if frame.library else frame.name
         return FrameView(name, Position(frame.path, frame.line) if frame.path and frame.line else None, False)
+    if as_il:
+        place = listing_place(frame.method, frame.il_offset)
+    else:
+        place = sources.nearest(frame, search=not user_code.is_framework(frame.method.module))
     position = None
-    if place := sources.nearest(frame, search=not user_code.is_framework(frame.method.module)):
+    if place:
         point = place.point
         position = Position(place.source, point.line, point.column or 1)
         if (point.end_line, point.end_column) > (point.line, point.column):
             position.end_line, position.end_column = point.end_line, point.end_column
     return FrameView(method_name(frame.method), position, user_code.owns(frame))
-
-
-def method_name(method: Method) -> str:
-    definition = method.definition
-    parameters = []
-    for index, parameter in enumerate(definition.parameters):
-        declared = method.parameter_type(index)
-        passing = "" if declared.code != ElementType.BYREF else "out " if parameter.is_out else "ref "
-        parameters.append(f"{passing}{type_name(declared)} {parameter.name}".rstrip())
-    name = definition.name
-    if name in (".ctor", ".cctor"):
-        name = definition.declaring_type.name.partition("`")[0]
-    arguments = generic_suffix([type_name(argument) for argument in method.arguments])
-    return f"{type_name(method.owner)}.{name}{arguments}({', '.join(parameters)})"

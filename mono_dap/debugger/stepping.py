@@ -1,133 +1,302 @@
-"""Steps that follow the source, made from the engine's steps, which end at any sequence point."""
+"""Steps that follow the source.
+
+Most are made of the engine's steps, which end at any sequence point and stay on one thread. Where those
+will not do, a step plants breakpoints instead (see `watches`): to follow one call of an async method or
+an iterator, to wait for a thread that is throwing or blocked in C, and to share the engine, which can
+step only one thread at a time.
+"""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from mono_dap.debugger.sites import Claim, Sites
+from msgspec import Struct
+
+from mono_dap.debugger import machines, statements
+from mono_dap.debugger.generated import is_async, suspensions
+from mono_dap.debugger.sites import Sites
 from mono_dap.debugger.sources import Sources, stopping_offsets
-from mono_dap.debugger.user_code import UserCode, has_code
-from mono_dap.engine.interface import CodeLocation, Engine, Frame, ManagedFrame, StepDepth
-from mono_dap.engine.modules import Module
+from mono_dap.debugger.user_code import UserCode
+from mono_dap.debugger.watches import FrameWatch, MachineWatch, Watch, managed, places
+from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.interface import METHOD_ENTRY, Engine, Frame, ManagedFrame, StepDepth
 
-_RET = 0x2A
-_CALL_BYTES = 5
+Granularity = Literal["statement", "line", "instruction"]
+
+_MAX_SKIPPED_POINTS = 2000
+"""After this many in code that cannot be stopped in, a step into it gives up and steps out."""
 
 
-def _managed(frames: Sequence[Frame]) -> list[ManagedFrame]:
-    return [frame for frame in frames if isinstance(frame, ManagedFrame)]
+class StepRequest(Struct, frozen=True):
+    thread: int
+    depth: StepDepth
+    granularity: Granularity = "line"
+    target: statements.Call | None = None
+    """The one call to step into."""
 
 
 class Step:
-    """One step of one thread, from being asked for until it arrives or is cancelled."""
+    """One step, from being asked for until it arrives or is cancelled."""
 
     def __init__(
-        self,
-        engine: Engine,
-        sites: Sites,
-        sources: Sources,
-        user_code: UserCode,
-        thread: int,
-        depth: StepDepth,
-        by_line: bool,
+        self, engine: Engine, sites: Sites, sources: Sources, user_code: UserCode, request: StepRequest
     ) -> None:
-        self._sources = sources
-        self._modules = set(user_code.modules())
-        self.thread = thread
+        self.thread = request.thread
+        self.is_walking = False
+        """Whether the engine's step is armed for this one."""
         self._engine = engine
         self._sites = sites
+        self._sources = sources
         self._user_code = user_code
-        self._depth = depth
-        self._by_line = by_line
+        self._request = request
+        self._modules = set(user_code.modules())
         self._origin: ManagedFrame | None = None
         self._height = 0
-        self._traps: list[Claim] = []
+        self._skipped = 0
+        self._own: MachineWatch | None = None
+        self._onward: Watch | None = None
 
-    async def start(self, *, is_deliberate: bool) -> None:
+    @property
+    def is_by_instruction(self) -> bool:
+        return self._request.granularity == "instruction"
+
+    @property
+    def is_bound_to_thread(self) -> bool:
+        """False while it follows a call that can go on on another thread."""
+        return self._own is None
+
+    async def start(self, *, is_deliberate: bool, is_throwing: bool) -> None:
         """`is_deliberate`: the user chose to stop here, so wants to step here whoever's code it is."""
         stack = await self._engine.frames(self.thread)
-        frames = _managed(stack)
-        if frames and not self._owns(frames[0]):
-            self._modules.update(self._foreign_modules(frames, is_deliberate))
-        if frames and self._owns(stack[0]):
+        frames, depth = managed(stack), self._request.depth
+        if frames and frames[0].method.module not in self._modules:
+            top, is_framework = frames[0].method.module, self._user_code.is_framework
+            if is_deliberate or not is_framework(top):
+                self._modules |= {
+                    top,
+                    *(f.method.module for f in frames if not is_framework(f.method.module)),
+                }
+        if frames and self._owns(stack[0]) and not is_throwing:
             self._origin, self._height = frames[0], len(frames)
-            await self._advance(frames, self._depth)
+            await self._advance(frames, depth)
         else:
-            await self._trap_return(frames)
+            await self._watch_onward(self._return_to(frames, len(frames)))
 
-    def _foreign_modules(self, frames: list[ManagedFrame], is_deliberate: bool) -> set[Module]:
-        top, is_framework = frames[0].method.module, self._user_code.is_framework
-        if is_framework(top) and not is_deliberate:
-            return set()
-        return {top, *(frame.method.module for frame in frames if not is_framework(frame.method.module))}
+    async def cancel(self) -> None:
+        await self._stop_walking()
+        await self._watch_onward(None)
+        if own := self._own:
+            self._own = None
+            await self._sites.release((location, own) for location in own.locations)
+
+    async def make_way(self) -> None:
+        """Goes on by breakpoints alone."""
+        if self.is_walking:
+            await self._stop_walking()
+            if self._own is None:
+                frames = managed(await self._engine.frames(self.thread))
+                out = self._request.depth is StepDepth.OUT
+                await self._watch_onward(
+                    self._return_to(frames, self._height - out if self._height else len(frames))
+                )
+
+    def watches(self, owners: Sequence[object]) -> list[Watch]:
+        return [watch for watch in (self._onward, self._own) if watch is not None and watch in owners]
+
+    # Judging halts. Each of these says whether the step has arrived, and if not keeps it going.
+
+    async def after_engine_step(self) -> bool:
+        self.is_walking = False
+        frames = managed(await self._engine.frames(self.thread))
+        if not frames:
+            return False
+        if (
+            self._request.target
+            and self._origin
+            and len(frames) > self._height
+            and not self._is_target(frames)
+        ):
+            await self._walk(StepDepth.OUT)
+            return False
+        if self._owns(frames[0]) and self._is_elsewhere(frames[0], len(frames) == self._height):
+            return True
+        self._skipped += len(frames) > self._height
+        if self._skipped > _MAX_SKIPPED_POINTS and len(frames) > self._height:
+            await self._walk(StepDepth.OUT)
+        elif self._own and len(frames) >= self._height:
+            await self._walk(StepDepth.INTO)
+        else:
+            await self._advance(
+                frames, StepDepth.INTO if self._request.depth is StepDepth.INTO else StepDepth.OVER
+            )
+        return False
+
+    async def after_hit(self, watch: Watch, thread: int) -> bool:
+        frames = managed(await self._engine.frames(thread))
+        if not frames or not await watch.matches(self._engine, frames):
+            return False
+        if watch is self._own:
+            return await self._in_own_call(watch, frames)
+        return isinstance(watch, MachineWatch) or self._is_elsewhere(frames[0], len(frames) == self._height)
+
+    async def has_slipped_by(self) -> bool:
+        """Whether the thread has reached the step's end unreported, while another thread halted."""
+        frames = managed(await self._engine.frames(self.thread))
+        watch = self._onward
+        if not (frames and isinstance(watch, FrameWatch) and frames[0].location in watch.locations):
+            return False
+        origin = self._origin
+        has_moved = origin is None or origin.location != frames[0].location
+        return has_moved and await self.after_hit(watch, self.thread)
 
     def _owns(self, frame: Frame) -> bool:
         return (
             isinstance(frame, ManagedFrame)
             and frame.method.module in self._modules
-            and has_code(frame.method)
+            and self._user_code.can_stop_in(frame.method)
         )
 
-    async def cancel(self) -> None:
-        await self._engine.disarm_step()
-        traps, self._traps = self._traps, []
-        await self._sites.release(traps)
-
-    async def has_arrived(self) -> bool:
-        """Asked when the engine's step has ended. If the answer is no, the next one is armed."""
-        frames = _managed(await self._engine.frames(self.thread))
-        if frames and self._owns(frames[0]) and self._is_elsewhere(frames):
-            return True
-        await self._advance(frames, StepDepth.INTO if self._depth is StepDepth.INTO else StepDepth.OVER)
-        return False
-
-    async def is_trapped(self, thread: int) -> bool:
-        """Asked when some thread has hit one of this step's breakpoints."""
-        return thread == self.thread and len(_managed(await self._engine.frames(thread))) <= self._height
-
-    def _is_elsewhere(self, frames: list[ManagedFrame]) -> bool:
-        top, origin = frames[0], self._origin
+    def _is_elsewhere(self, top: ManagedFrame, is_same_call: bool) -> bool:
+        origin, granularity = self._origin, self._request.granularity
+        if granularity == "instruction":
+            return top.il_offset >= 0
         if (place := self._sources.statement(top)) is None:
             return False
-        if origin is None or top.method is not origin.method or len(frames) != self._height:
-            return True
-        if (before := self._sources.statement(origin)) is None:
+        before = self._sources.nearest(origin) if origin else None
+        if origin is None or before is None or top.method is not origin.method or not is_same_call:
             return True
         point, start = place.point, before.point
         # Going back to the start of a statement is the next round of a loop, even on the same line.
         if top.il_offset == point.il_offset <= origin.il_offset:
             return True
         self._origin = top
-        return (
-            (point.document, point.line) != (start.document, start.line) if self._by_line else point != start
+        if granularity == "line" or self._request.target:
+            return (point.document, point.line) != (start.document, start.line)
+        return point != start
+
+    def _is_target(self, frames: list[ManagedFrame]) -> bool:
+        target, origin = self._request.target, self._origin
+        assert target is not None and origin is not None
+        # Of the calls to one name that the line has left, the first is the one being made.
+        upcoming = (
+            call for call in statements.calls(origin.method, origin.il_offset) if call.name == target.name
         )
+        entered = frames[-self._height - 1].method.definition.name
+        return next(upcoming, None) == target and (entered.endswith(target.name) or target.name == "Invoke")
+
+    # Choosing how to go on
 
     async def _advance(self, frames: list[ManagedFrame], depth: StepDepth) -> None:
-        if frames and depth is StepDepth.OVER:
-            depth = _depth_for_leaving(frames[0]) or depth
+        top = frames[0]
+        if self._owns(top) and is_async(top.method.definition):
+            await self._follow_async(frames, depth)
+        elif depth is StepDepth.OVER and statements.is_yield(top):
+            await self._follow_iterator(top)
+        elif depth is StepDepth.OVER and self.is_by_instruction:
+            await self._watch_onward(self._return_to(frames, len(frames)))
+        else:
+            leaving = statements.depth_for_leaving(top) if depth is StepDepth.OVER else None
+            try:
+                await self._walk(leaving or depth)
+            except Disconnected:
+                raise
+            except DebugError:  # The thread is inside the runtime, which it seems not to be.
+                await self._watch_onward(self._return_to(frames, len(frames) - (depth is StepDepth.OUT)))
+
+    async def _walk(self, depth: StepDepth) -> None:
         await self._engine.arm_step(self.thread, depth, self._modules)
+        self.is_walking = True
 
-    async def _trap_return(self, frames: list[ManagedFrame]) -> None:
-        """Waits for a thread that is outside the user's code, perhaps blocked in C, to come back to it."""
-        heights = [len(frames) - index for index, frame in enumerate(frames) if self._owns(frame)]
-        self._height = heights[0] if heights else 0
-        self._traps = [
-            (CodeLocation(method.module, method.token, offset), self)
-            for method in {frames[-height].method for height in heights}
-            for offset in stopping_offsets(method)
-        ]
-        await self._sites.claim(self._traps)
+    async def _stop_walking(self) -> None:
+        if self.is_walking:
+            self.is_walking = False
+            await self._engine.disarm_step()
 
+    def _return_to(self, frames: list[ManagedFrame], height: int) -> FrameWatch | None:
+        """A watch for the user's frames at or below a height."""
+        heights = [level for level in range(min(height, len(frames)), 0, -1) if self._owns(frames[-level])]
+        if not heights:
+            return None
+        nearest = frames[-heights[0]]
+        locations = places(nearest.method, (call.end for call in statements.remaining_calls(nearest)))
+        for method in {frames[-level].method for level in heights}:
+            locations |= places(method, stopping_offsets(method))
+        if len(heights) > 1:
+            caller = frames[-heights[1]]
+            locations |= places(caller.method, (call.end for call in statements.remaining_calls(caller)))
+        return FrameWatch(locations, nearest.thread, heights[0])
 
-def _depth_for_leaving(frame: ManagedFrame) -> StepDepth | None:
-    """Stepping over a method's end stops in the calling statement, where an engine would finish that too."""
-    body, symbols = frame.method.definition.body, frame.method.symbols
-    if body is None or frame.il_offset < 0:
-        return None
-    if symbols is None:
-        return StepDepth.INTO if body.il[frame.il_offset] == _RET else None
-    points = symbols.sequence_points
-    end = next((point.il_offset for point in points if point.il_offset > frame.il_offset), len(body.il))
-    rest = body.il[frame.il_offset : end]
-    if len(rest) < _CALL_BYTES and (rest == bytes([_RET]) or (end == len(body.il) and rest[-1] == _RET)):
-        # No call is left, so the next of the user's code is where the caller or the next callback goes on.
-        return StepDepth.INTO
-    return StepDepth.OUT if len(points) == 1 else None
+    async def _watch_onward(self, watch: Watch | None) -> None:
+        old, self._onward = self._onward, watch
+        if watch is not None:
+            await self._sites.claim((location, watch) for location in watch.locations)
+        if old is not None:
+            await self._sites.release((location, old) for location in old.locations)
+
+    # Following one call of a state machine
+
+    async def _follow(self, top: ManagedFrame, watch: MachineWatch) -> None:
+        await self.cancel()
+        watch.identity = await machines.identity_of(self._engine, await machines.this_of(self._engine, top))
+        self._own = watch
+        await self._sites.claim((location, watch) for location in watch.locations)
+
+    async def _follow_iterator(self, top: ManagedFrame) -> None:
+        method, owner = top.method, top.method.owner
+        locations = places(method, stopping_offsets(method))
+        for each in owner.definition.methods if owner.definition else ():
+            if each.name.endswith("Dispose"):
+                locations |= places(self._engine.types.method(owner, each), [METHOD_ENTRY])
+        await self._follow(top, MachineWatch(locations, method, None))
+
+    async def _follow_async(self, frames: list[ManagedFrame], depth: StepDepth) -> None:
+        top = frames[0]
+        method, starts = top.method, stopping_offsets(top.method)
+        offsets = {each.il_offset for each in suspensions(method.definition)}
+        offsets.update(starts[-1:] if depth is StepDepth.OUT else starts)
+        offsets.update(call.end for call in statements.calls(method, starts[-1]) if call.name == "GetResult")
+        offsets.update(filter(None, [statements.final_handler(method)]))
+        watch = MachineWatch(places(method, offsets), method, None)
+        watch.running_at = top.thread, len(frames)
+        await self._follow(top, watch)
+        if top.il_offset >= starts[-1]:
+            await self._watch_the_end(frames, is_suspended=False)
+        if depth is StepDepth.INTO and statements.written_calls(top):
+            await self._walk(depth)
+
+    async def _in_own_call(self, watch: MachineWatch, frames: list[ManagedFrame]) -> bool:
+        top = frames[0]
+        self.thread, self._height = top.thread, len(frames)
+        if top.method is not watch.method and top.il_offset == METHOD_ENTRY:
+            # The consumer has dropped the iterator, so the step ends in the consumer.
+            await self.cancel()
+            await self._watch_onward(self._return_to(frames, len(frames) - 1))
+            return False
+        starts = stopping_offsets(top.method)
+        if is_async(top.method.definition):
+            is_suspended = any(each.il_offset == top.il_offset for each in suspensions(top.method.definition))
+            watch.running_at = None if is_suspended else (top.thread, len(frames))
+            if is_suspended:
+                await self._stop_walking()
+            if top.il_offset >= starts[-1] or top.il_offset == statements.final_handler(top.method):
+                await self._watch_the_end(frames, is_suspended=is_suspended)
+        return (
+            self._request.depth is not StepDepth.OUT
+            and top.il_offset in starts
+            and self._is_elsewhere(top, True)
+        )
+
+    async def _watch_the_end(self, frames: list[ManagedFrame], *, is_suspended: bool) -> None:
+        """An async method is about to end. The step goes on in its caller, or in whoever waits for it."""
+        engine, top = self._engine, frames[0]
+        watch: Watch | None = None
+        if not is_suspended and machines.is_first_run(frames, 0):
+            watch = self._return_to(frames, len(frames) - 1)
+        elif awaiter := next(filter(self._owns, await machines.awaiters_of(engine, top)), None):
+            method = awaiter.method
+            resumptions = (call.end for call in statements.calls(method) if call.name == "GetResult")
+            identity = await machines.identity_of(engine, awaiter.machine)
+            watch = MachineWatch(places(method, (*resumptions, *stopping_offsets(method))), method, identity)
+        elif thread := await machines.blocked_on(engine, top):
+            blocked = managed(await engine.frames(thread))
+            watch = self._return_to(blocked, len(blocked))
+        await self._watch_onward(watch)

@@ -36,6 +36,8 @@ class ExceptionThrown(Halt, frozen=True):
     """The thread is at the throw, and no handler or filter has run yet or, at most, filters have."""
 
     exception: Object
+    escapes: bool = False
+    """The engine knows that nothing outside the core library is going to catch it."""
 
 
 class BreakRequested(Halt, frozen=True):

@@ -48,6 +48,10 @@ class ManagedFrame(Struct, frozen=True):
     """The last sequence point reached, which in a caller is in the calling statement. -1 in the prologue."""
     address: int | None = None
 
+    @property
+    def location(self) -> CodeLocation:
+        return CodeLocation(self.method.module, self.method.token, self.il_offset)
+
 
 class ForeignFrame(Struct, frozen=True):
     """A frame with no metadata behind it: C code, a runtime stub or an emitted method."""
@@ -111,8 +115,10 @@ class Engine(Protocol):
     types: TypeSystem
     can_call: bool
     """Whether `call` works. If not, it raises `Unsupported`."""
-    misses_racing_hits: bool
-    """Whether a thread can pass a breakpoint or a step's end unreported while another one halts."""
+
+    @property
+    def misses_racing_hits(self) -> bool:
+        """Whether a thread can pass a breakpoint or a step's end unreported while another one halts."""
 
     async def next_event(self) -> Event:
         """Waits for what happens next. Only one task calls this, and never again after `Ended`."""

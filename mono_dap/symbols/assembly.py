@@ -149,6 +149,19 @@ class Assembly:
         """The namespaces that directly hold a type that is defined or forwarded here."""
         return frozenset(namespace for namespace, _ in (*self._top_level_rows, *self._forwarders))
 
+    def methods_named(self, name: str) -> list[MethodDef]:
+        """Every method of this name, in whichever type."""
+        return [self.method(token_of("MethodDef", row)) for row in self._method_rows.get(name, ())]
+
+    @cached_property
+    def _method_rows(self) -> dict[str, list[int]]:
+        offsets = self.metadata["MethodDef"].column("Name")
+        names = {offset: self.metadata.string(offset) for offset in set(offsets)}
+        rows: dict[str, list[int]] = {}
+        for row, offset in enumerate(offsets, 1):
+            rows.setdefault(names[offset], []).append(row)
+        return rows
+
     def types_with_attribute(self, full_name: str) -> list[TypeDef]:
         """The types that carry an attribute."""
         table = self.metadata["CustomAttribute"]

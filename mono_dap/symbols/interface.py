@@ -101,6 +101,8 @@ class Symbols(ABC):
         self._documents: dict[int, Document] = {}
         self._methods: dict[int, MethodSymbols | None] = {}
         self._named: dict[str, list[int]] = {}
+        self._places: dict[Document, list[list[Location]]] = {}
+        self._by_line: dict[Document, dict[int, list[Location]]] = {}
         self._points_left = assembly.image.size + _SPARE_POINTS
 
     @property
@@ -174,6 +176,23 @@ class Symbols(ABC):
         """Every method that has symbols, in token order."""
         return filter(None, map(self.method, self._tokens()))
 
+    def places_in(self, document: Document) -> list[list[Location]]:
+        """The visible statements of a document, as one list for each method, in IL order."""
+        if document not in self._places:
+            tokens = sorted(
+                {token for number in self._numbers_of(document) for token in self._tokens_in(number)}
+            )
+            methods = (
+                [
+                    Location(method.token, p.il_offset, p)
+                    for p in method.sequence_points
+                    if not p.hidden and p.document == document
+                ]
+                for method in filter(None, map(self.method, tokens))
+            )
+            self._places[document] = [places for places in methods if places]
+        return self._places[document]
+
     def resolve(
         self, document: Document, line: int, column: int | None = None, source_path: str | None = None
     ) -> list[Location]:
@@ -185,17 +204,13 @@ class Symbols(ABC):
         Symbols do not say where a signature starts. That is learnt from C# source that is embedded,
         or that has the right checksum and is at `source_path` (by default the document's own path).
         """
-        tokens = sorted({token for number in self._numbers_of(document) for token in self._tokens_in(number)})
-        methods = [
-            [
-                Location(method.token, point.il_offset, point)
-                for point in method.sequence_points
-                if not point.hidden and point.document == document
-            ]
-            for method in filter(None, map(self.method, tokens))
-        ]
-        methods = [places for places in methods if places]
-        if found := lines.resolve(self.assembly, methods, line, column):
+        methods = self.places_in(document)
+        if document not in self._by_line:
+            by_line = self._by_line[document] = {}
+            for place in (place for method in methods for place in method):
+                by_line.setdefault(place.point.line, []).append(place)
+        on_line = self._by_line[document].get(line)
+        if found := lines.resolve(self.assembly, [on_line] if on_line else methods, line, column):
             return found
         if not document.path.lower().endswith(".cs"):
             return []

@@ -3,7 +3,7 @@
 from mono_dap.dap.client import Json
 from mono_dap.dap.registry import Arguments, Count, request
 from mono_dap.dap.session import Session
-from mono_dap.debugger.stack import view_frame
+from mono_dap.debugger.stack import Label, source_stack, view_frame
 from mono_dap.engine.interface import Frame
 
 
@@ -29,13 +29,22 @@ async def threads(session: Session, arguments: Arguments) -> Json:
 
 @request("stackTrace", needs_stop=True, supportsDelayedStackTraceLoading=True)
 async def stack_trace(session: Session, arguments: StackTraceArguments) -> Json:
-    frames = await session.debugger.control.engine.frames(arguments.thread_id)
+    control = session.debugger.control
+    frames = await source_stack(control.engine, control.require_stop(), arguments.thread_id)
     page = frames[arguments.start_frame :][: arguments.levels or None]
     return {"stackFrames": [_stack_frame(session, frame) for frame in page], "totalFrames": len(frames)}
 
 
 def _stack_frame(session: Session, frame: Frame) -> Json:
-    view = view_frame(frame, session.debugger.sources, session.debugger.control.user_code)
+    control = session.debugger.control
+    stop = control.stop
+    as_il = (
+        stop is not None
+        and stop.shows_il
+        and frame is stop.stacks[frame.thread][0]
+        and frame.thread == stop.cause.thread
+    )
+    view = view_frame(frame, session.debugger.sources, control.user_code, as_il=as_il)
     body: Json = {"id": session.frames.add(frame), "name": view.name, "line": 0, "column": 0}
     if at := view.position:
         body["source"] = session.describer.source(at.source)
@@ -43,7 +52,7 @@ def _stack_frame(session: Session, frame: Frame) -> Json:
             body["source"]["presentationHint"] = "deemphasize"
         body |= session.client.span(at.line, at.column, at.end_line, at.end_column)
     if not view.is_user_code:
-        body["presentationHint"] = "subtle"
+        body["presentationHint"] = "label" if isinstance(frame, Label) else "subtle"
     if frame.address is not None:
         body["instructionPointerReference"] = hex(frame.address)
     return body

@@ -295,9 +295,6 @@ class Agent:
     def frame_this(self, thread: int, depth: int) -> Reply[list[RawValue]]:
         return self._values(0x1002, self._frame(thread, depth)[1], 1)
 
-    def frame_domain(self, thread: int, depth: int) -> Reply[int]:
-        return self._send(0x1004, self._frame(thread, depth)[1], self._domains.read)
-
     def _thread(self, thread: int) -> bytes:
         _require(thread in self._threads, "a thread command on something that is not a live thread")
         return _ints(thread)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from itertools import islice, repeat
 
 from mono_dap.engine.errors import DebugError
-from mono_dap.engine.interface import Frame, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.interface import Frame, ManagedFrame, Returned, Slot, SlotKind, Threw
 from mono_dap.engine.soft.agent import Agent
-from mono_dap.engine.soft.connection import AgentError, Reply
+from mono_dap.engine.soft.calls import Calls
+from mono_dap.engine.soft.connection import NOT_SUSPENDED, AgentError, Reply
 from mono_dap.engine.soft.decoding import UNSENDABLE, Decoder, can_send
+from mono_dap.engine.soft.encoding import Encoder
 from mono_dap.engine.soft.loaded import LoadedModules
 from mono_dap.engine.soft.mirrors import Mirrors
 from mono_dap.engine.soft.replies import LocalInfo
@@ -22,6 +24,8 @@ _Read = tuple[Reply[list[RawValue]], Sequence[Type]]
 
 
 class SoftData:
+    can_call = True
+
     def __init__(self, agent: Agent, search_paths: tuple[str, ...]) -> None:
         self.types = TypeSystem()
         self._agent = agent
@@ -30,6 +34,8 @@ class SoftData:
         self._mirrors = Mirrors(agent, self.types, self._modules)
         self._decoder = Decoder(agent, self.types, self._mirrors)
         self._stacks = Stacks(agent, self._threads, self._mirrors)
+        self._encoder = Encoder(agent, self._mirrors)
+        self._calls = Calls(agent, self._mirrors, self._decoder, self._encoder)
         self._local_positions: dict[int, dict[int, int]] = {}
 
     async def frames(self, thread: int) -> Sequence[Frame]:
@@ -43,7 +49,12 @@ class SoftData:
         types = [
             each for each, position in zip(declared, positions, strict=True) if isinstance(position, int)
         ]
-        reads: list[_Read] = [(self._agent.frame_values(thread, frame.handle, numbered), types)]
+        reply = self._agent.frame_values(thread, frame.handle, numbered)
+        if self._calls.has_called and getattr(await reply.outcome(), "code", None) == NOT_SUSPENDED:
+            # A call answers before its thread is parked again. A frame request waits for that.
+            await self._agent.frames(thread)
+            reply = self._agent.frame_values(thread, frame.handle, numbered)
+        reads: list[_Read] = [(reply, types)]
         if None in positions:
             reads.append((self._agent.frame_this(thread, frame.handle), [frame.method.owner]))
         found, *this = await self._finish(reads)
@@ -62,9 +73,10 @@ class SoftData:
     ) -> list[int | str | None]:
         """The agent's number for each slot, None for `this`, or why it cannot be asked for."""
         method, definition = frame.method, frame.method.definition
-        if frame.il_offset < 0:
-            return ["The runtime keeps no variables at this point of the method."] * len(slots)
-        method_id = (await self._stacks.of(frame.thread)).raws[frame.handle].method
+        raw = (await self._stacks.of(frame.thread)).raws[frame.handle]
+        if raw.is_native_transition:
+            return ["The runtime keeps no variables for a native method."] * len(slots)
+        method_id = raw.method
         if method_id not in self._local_positions:
             self._agent.parameter_count(method_id)
             self._local_positions[method_id] = _match_locals(method, await self._agent.locals_info(method_id))
@@ -106,7 +118,7 @@ class SoftData:
 
     async def read_statics(self, frame: ManagedFrame, fields: Sequence[Field]) -> list[Value]:
         thread = await self._threads.held_object(frame.thread)
-        domain = await self._agent.frame_domain(thread, frame.handle)
+        domain = await self._domain(frame)
         asked: list[_Read] = []
         for field in _sendable(fields):
             type_id = await self._mirrors.type_id(field.owner, domain)
@@ -125,6 +137,30 @@ class SoftData:
 
     async def read_text(self, string: String, start: int, count: int) -> str:
         return units_to_text(await self._agent.string_units(string.handle, start, count), "be")
+
+    async def identity(self, target: Object) -> int:
+        return target.handle
+
+    async def call(
+        self,
+        frame: ManagedFrame,
+        method: Method,
+        this: Value | None,
+        arguments: Sequence[Value],
+        *,
+        virtual: bool = True,
+    ) -> Returned | Threw:
+        thread = await self._threads.held_object(frame.thread)
+        depth = len(await self.frames(frame.thread))
+        if not self._agent.is_parked(thread):
+            raise DebugError("The thread is waiting in native code, where it cannot make a call.")
+        return await self._calls.call(
+            thread, depth, await self._domain(frame), method, this, arguments, virtual
+        )
+
+    async def _domain(self, frame: ManagedFrame) -> int:
+        """A method's id belongs to the domain that runs it."""
+        return self._mirrors.domain_of_method((await self._stacks.of(frame.thread)).raws[frame.handle].method)
 
     async def _finish(self, reads: Sequence[_Read]) -> list[list[Value]]:
         """Decodes many replies as one batch. A refused read makes only its own values unavailable."""

@@ -5,44 +5,50 @@ from collections.abc import Collection, Sequence
 
 import trio
 
+from mono_dap.engine import events
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.events import (
-    BreakpointHit,
-    Ended,
-    Event,
-    ModulesLoaded,
-    ModuleUnloaded,
-    Paused,
-    StepEnded,
-    ThreadExited,
-    ThreadStarted,
-)
-from mono_dap.engine.interface import CodeLocation, ManagedFrame, StepDepth, Thread
+from mono_dap.engine.events import Event
+from mono_dap.engine.interface import CodeLocation, ManagedFrame, StepDepth, Thread, Throws
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.agent import Agent
-from mono_dap.engine.soft.connection import AgentError, Reply
+from mono_dap.engine.soft.connection import AgentError
 from mono_dap.engine.soft.data import SoftData
-from mono_dap.engine.soft.wire import AgentEvent, EventKind, EventSet, ProtocolError
+from mono_dap.engine.soft.hits import Hits
+from mono_dap.engine.soft.throws import ThrowRequests
+from mono_dap.engine.soft.wire import AgentEvent, EventKind, EventSet, ProtocolError, Tag
+from mono_dap.engine.values import Object
+from mono_dap.symbols import ElementType
 
 _STEP_DEPTHS = {StepDepth.INTO: 0, StepDepth.OVER: 1, StepDepth.OUT: 2}
-_WATCHED = (
-    EventKind.THREAD_START,
-    EventKind.THREAD_DEATH,
-    EventKind.APPDOMAIN_CREATE,
-    EventKind.APPDOMAIN_UNLOAD,
-    EventKind.ASSEMBLY_UNLOAD,
-)
+_WATCHED = {
+    EventKind.THREAD_START: False,
+    EventKind.THREAD_DEATH: False,
+    EventKind.APPDOMAIN_CREATE: False,
+    EventKind.APPDOMAIN_UNLOAD: False,
+    EventKind.ASSEMBLY_UNLOAD: False,
+    EventKind.USER_LOG: False,
+    EventKind.ASSEMBLY_LOAD: True,
+    EventKind.USER_BREAK: True,
+}
+"""Each kind of event that we always want, and whether it suspends."""
+_PAUSE_SECONDS = 0.2
+_DETACH_SECONDS = 2
 
 
 class SoftEngine(SoftData):
     def __init__(self, agent: Agent, search_paths: tuple[str, ...]) -> None:
         super().__init__(agent, search_paths)
         self._report, self._reports = trio.open_memory_channel[EventSet | Event](math.inf)
+        self._hits = Hits(agent, self._mirrors, self._threads, self._stacks, self._report.send_nowait)
+        self._throws = ThrowRequests(agent, self.types, self._modules)
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
-        self._breakpoints: dict[int, CodeLocation] = {}
         self._step_id = 0
-        self._about_to_hit: dict[int, CodeLocation] = {}
+        self._last_throw: tuple[int, int] | None = None
+
+    @property
+    def misses_racing_hits(self) -> bool:
+        return self._agent.features.misses_racing_hits
 
     async def serve(self, suspended: bool) -> None:
         problem = None
@@ -50,13 +56,15 @@ class SoftEngine(SoftData):
             await self._agent.run(suspended, self._report.send_nowait)
         except ProtocolError as error:
             problem = str(error)
-        self._report.send_nowait(Ended(problem=problem))
+        self._report.send_nowait(events.Ended(problem=problem))
+
+    # Events
 
     async def next_event(self) -> Event:
         while True:
             report = await self._reports.receive()
-            if isinstance(report, Ended):
-                return Ended(self._exit_code, report.problem)
+            if isinstance(report, events.Ended):
+                return events.Ended(self._exit_code, report.problem)
             if not isinstance(report, EventSet):
                 return report
             try:
@@ -69,86 +77,119 @@ class SoftEngine(SoftData):
 
     async def _translate(self, report: EventSet) -> Event | None:
         event = report.events[0]
+        if report.suspends and self._agent.is_calling(event.thread):
+            await self._calls.note_halt(report.events)
+            if event.kind != EventKind.ASSEMBLY_LOAD:
+                return None
         match event.kind:
             case EventKind.BREAKPOINT:
-                return await self._hit(report.events)
+                thread = await self._threads.number(event.thread)
+                return self._hits.hit(thread, [each.request for each in report.events])
             case EventKind.STEP:
                 return await self._stepped(event)
+            case EventKind.EXCEPTION:
+                return await self._thrown(report.events)
+            case EventKind.USER_BREAK:
+                return events.BreakRequested(await self._threads.number(event.thread))
+            case EventKind.USER_LOG:
+                return events.Logged(event.message)
             case EventKind.VM_START:
-                return await self._started(event)
+                return await self._started(event, report.suspends)
             case EventKind.ASSEMBLY_LOAD:
                 await self._modules.learn([event.subject])
-                return self._announce(
-                    await self._threads.number(event.thread), [self._modules[event.subject]]
-                )
+                return await self._announce(event.thread, [self._modules[event.subject]], report.suspends)
             case EventKind.ASSEMBLY_UNLOAD if module := self._modules.get(event.subject):
                 self._modules.forget(module)
-                self._breakpoints = {
-                    key: at for key, at in self._breakpoints.items() if at.module is not module
-                }
-                return ModuleUnloaded(module)
-            case EventKind.APPDOMAIN_CREATE:
+                self._hits.forget_module(module)
+                return events.ModuleUnloaded(module)
+            case EventKind.APPDOMAIN_CREATE if event.subject not in self._modules.domains:
                 self._modules.domains.append(event.subject)
             case EventKind.APPDOMAIN_UNLOAD:
                 self._modules.forget_domain(event.subject)
-            case EventKind.THREAD_START:
-                return ThreadStarted(self._threads.add(event.thread))
+            case EventKind.THREAD_START if not self._threads.knows(event.thread):
+                return events.ThreadStarted(self._threads.add(event.thread))
             case EventKind.THREAD_DEATH if number := self._threads.remove(event.thread):
-                return ThreadExited(number)
+                self._hits.forget_thread(number)
+                return events.ThreadExited(number)
             case EventKind.VM_DEATH:
                 self._exit_code = event.subject
         return None
 
-    async def _started(self, event: AgentEvent) -> Event | None:
-        thread = self._threads.add(event.thread)
+    async def _started(self, event: AgentEvent, is_held: bool) -> Event | None:
+        self._report.send_nowait(events.ThreadStarted(self._threads.add(event.thread)))
         self._modules.domains.append(event.subject)
-        for kind in _WATCHED:
-            self._agent.watch(kind, suspend=False)
-        self._agent.watch(EventKind.ASSEMBLY_LOAD, suspend=True)
-        self._report.send_nowait(ThreadStarted(thread))
-        return self._announce(thread, await self._modules.learn_domain(event.subject))
+        for kind, suspend in _WATCHED.items():
+            self._agent.watch(kind, suspend=suspend)
+        return await self._announce(event.thread, await self._modules.learn_domain(event.subject), is_held)
 
-    def _announce(self, thread: int, modules: list[Module]) -> Event | None:
+    async def _announce(self, handle: int, modules: list[Module], is_held: bool) -> Event | None:
         fresh = tuple(module for module in modules if module not in self._announced)
+        if not fresh:
+            return None
         self._announced.update(fresh)
-        return ModulesLoaded(thread, fresh) if fresh else None
-
-    async def _hit(self, events: list[AgentEvent]) -> Event | None:
-        thread = await self._threads.number(events[0].thread)
-        passed = self._about_to_hit.pop(thread, None)
-        hits = tuple(
-            e.request for e in events if passed is None or self._breakpoints.get(e.request) != passed
-        )
-        return BreakpointHit(thread, hits) if hits else None
+        if not is_held:  # An agent that we attach to tells of what it has loaded before without stopping.
+            await self._agent.suspend()
+        return events.ModulesLoaded(await self._threads.number(handle), fresh)
 
     async def _stepped(self, event: AgentEvent) -> Event | None:
         if event.request == self._step_id:
             await self.disarm_step()
         thread = await self._threads.number(event.thread)
-        self._about_to_hit.pop(thread, None)
         top = next(iter(await self.frames(thread)), None)
-        # The agent ends a step either at a breakpoint of its own, and then reports offset 0, or just before
-        # the place where breakpoints are checked. In the second case ours would fire once more on resuming.
-        if isinstance(top, ManagedFrame) and top.il_offset == event.il_offset:
-            here = CodeLocation(top.method.module, top.method.token, top.il_offset)
-            self._about_to_hit[thread] = here
-        return StepEnded(thread)
+        if isinstance(top, ManagedFrame):
+            # The agent ends a step either at a breakpoint of its own, and then reports offset 0, or just
+            # before the place where breakpoints are checked.
+            self._hits.arrived(thread, top.location, before_check=top.il_offset == event.il_offset)
+        return events.StepEnded(thread)
+
+    async def _thrown(self, reports: list[AgentEvent]) -> Event | None:
+        event = reports[0]
+        thread = await self._threads.number(event.thread)
+        escapes = await self._throws.escapes(reports)
+        # An exception that ends the process is announced once more, when nothing is left of its stack.
+        if self._last_throw == (thread, event.subject) and not await self._agent.frames(event.thread):
+            return None
+        self._last_throw = thread, event.subject
+        root = self.types.primitive(ElementType.OBJECT)
+        (exception,) = await self._decoder.values([(Tag.CLASS, event.subject)], [root])
+        return events.ExceptionThrown(thread, exception, escapes) if isinstance(exception, Object) else None
+
+    # Running
 
     async def resume(self) -> None:
         if self._agent.holds == 1:
+            await self._throws.update()
+            if hit := await self._hits.missed():
+                self._report.send_nowait(hit)  # It takes over this hold.
+                return
+        if self._agent.holds == 1:
             self._stacks.forget()
-            if self._about_to_hit:
-                planted = set(self._breakpoints.values())
-                self._about_to_hit = {
-                    thread: at for thread, at in self._about_to_hit.items() if at in planted
-                }
+            self._hits.before_running()
         self._agent.resume()
 
     async def pause(self) -> None:
         with trio.CancelScope(shield=True):
             await self._agent.suspend()
             threads = await self.threads()
-            self._report.send_nowait(Paused(threads[0].id if threads else 0))
+            # A thread that has not come to rest yet may show no frames at all.
+            with trio.move_on_after(_PAUSE_SECONDS):
+                while not await self._any_has_frames(threads):
+                    await trio.sleep(0.001)
+            self._report.send_nowait(events.Paused(threads[0].id if threads else 0))
+
+    async def _any_has_frames(self, threads: list[Thread]) -> bool:
+        for thread in threads:
+            if await self._agent.frames(await self._threads.held_object(thread.id)):
+                return True
+        return False
+
+    async def detach(self) -> None:
+        with trio.move_on_after(_DETACH_SECONDS, shield=True):
+            try:
+                await self._agent.dispose()
+            except Disconnected:
+                return
+        self._report.send_nowait(events.Ended())
 
     async def arm_step(self, thread: int, depth: StepDepth, modules: Collection[Module]) -> None:
         handle = await self._threads.held_object(thread)
@@ -166,40 +207,35 @@ class SoftEngine(SoftData):
         if self._step_id:
             self._agent.clear_request(EventKind.STEP, self._step_id)
             self._step_id = 0
-            if not self._agent.holds:
-                self._agent.flush()
+            self._flush_if_running()
+
+    async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
+        handle = await self._threads.held_object(frame.thread)
+        if not self._agent.has_halted(handle):
+            raise DebugError("Only a thread that stopped at a breakpoint or after a step can be moved.")
+        await self._agent.set_position(handle, il_offset)
+        # The agent goes on reporting the old position until the thread has run.
+        moved = (await self._stacks.of(frame.thread)).frames[0] = ManagedFrame(
+            frame.thread, 0, frame.method, il_offset
+        )
+        self._hits.arrived(frame.thread, moved.location, before_check=True)
 
     async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
-        agent = self._agent
-        assemblies = await self._modules.any_ids({location.module for location in locations})
-        methods = {
-            (module, token): agent.method_by_token(assemblies[module], token)
-            for module, token in {(location.module, location.token) for location in locations}
-            if module in assemblies
-        }
-        requests: list[Reply[int] | AgentError] = []
-        results: list[int | str] = []
-        with trio.CancelScope(shield=True):
-            for location in locations:
-                reply = methods.get((location.module, location.token))
-                method = await reply.outcome() if reply else AgentError(103)
-                requests.append(
-                    method
-                    if isinstance(method, AgentError)
-                    else agent.set_breakpoint(method, location.il_offset)
-                )
-            for location, request in zip(locations, requests, strict=True):
-                outcome = request if isinstance(request, AgentError) else await request.outcome()
-                if isinstance(outcome, int):
-                    self._breakpoints[outcome] = location
-                results.append(outcome if isinstance(outcome, int) else str(outcome))
-        return results
+        return await self._hits.add(locations)
 
     async def remove_breakpoints(self, breakpoints: Sequence[int]) -> None:
-        for request in breakpoints:
-            if self._breakpoints.pop(request, None):
-                self._agent.clear_request(EventKind.BREAKPOINT, request)
-        self._agent.flush()
+        self._hits.remove(breakpoints)
+        self._flush_if_running()
+
+    async def watch_throws(self, throws: Throws) -> None:
+        self._throws.wanted = throws
+        await self._throws.update()
+        self._flush_if_running()
 
     async def threads(self) -> list[Thread]:
         return await self._threads.all()
+
+    def _flush_if_running(self) -> None:
+        """While the process is held, commands that need no answer can leave with the resume."""
+        if not self._agent.holds:
+            self._agent.flush()

@@ -19,6 +19,7 @@ class Mirrors:
         self.methods: dict[int, Method | str] = {}
         """An emitted method has only a name."""
         self._type_ids: dict[tuple[Type, int], int] = {}
+        self._method_domains: dict[int, int] = {}
         self._method_ids: dict[tuple[Method, int], int] = {}
         self._field_ids: dict[int, dict[Field, int]] = {}
 
@@ -82,12 +83,18 @@ class Mirrors:
         await self.learn_types(needed)
         for method_id, name, owner_id, info in asked:
             owner, token = self.types[await owner_id], (await info).token
+            self._method_domains[method_id] = self._modules.domain_of(
+                agent.type_infos[await owner_id].assembly
+            )
             if owner.definition is None or not token:
                 self.methods[method_id] = f"{owner.name}.{await name}" if token else await name
             else:
                 arguments = [self.types[argument] for argument in (await info).arguments]
                 definition = owner.definition.assembly.method(token)
                 self.methods[method_id] = self._system.method(owner, definition, arguments)
+
+    def domain_of_method(self, method_id: int) -> int:
+        return self._method_domains[method_id]
 
     async def type_id(self, wanted: Type, domain: int) -> int:
         """The id of a type in a domain, which the runtime creates if it has not needed the type yet."""

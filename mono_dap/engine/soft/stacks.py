@@ -17,6 +17,7 @@ from mono_dap.engine.soft.wire import EventKind
 from mono_dap.engine.types import Method
 
 _SETTLE_SECONDS = 0.2
+_GLANCE_SECONDS = 0.003
 _POLL_SECONDS = 0.0005
 
 
@@ -31,10 +32,10 @@ class Stacks:
         self._threads = threads
         self._mirrors = mirrors
         self._cache: dict[int, Stack] = {}
-        self._settle_by: float | None = None
+        self._began: float | None = None
 
     def forget(self) -> None:
-        self._cache, self._settle_by = {}, None
+        self._cache, self._began = {}, None
 
     async def of(self, thread: int) -> Stack:
         cache = self._cache  # A resume replaces it, so that a late answer is not kept.
@@ -58,9 +59,10 @@ class Stacks:
         raws = await agent.frames(handle)
         if agent.is_parked(handle) or (raws and raws[0].is_native_transition):
             return raws
-        if self._settle_by is None:
-            self._settle_by = trio.current_time() + _SETTLE_SECONDS
-        deadline = self._settle_by
+        if self._began is None:
+            self._began = trio.current_time()
+        # Most threads without frames have none for good, such as those of an idle pool.
+        deadline = self._began + (_SETTLE_SECONDS if raws else _GLANCE_SECONDS)
         probe = await self._mirrors.harmless_method()
         traps: dict[int, list[int]] = {}
         try:

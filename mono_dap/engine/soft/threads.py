@@ -14,6 +14,13 @@ class Threads:
         self._named: dict[int, Thread] = {}
         self._last_number = 0
 
+    @property
+    def count(self) -> int:
+        return len(self._objects)
+
+    def knows(self, handle: int) -> bool:
+        return handle in self._numbers
+
     def add(self, handle: int) -> int:
         if (number := self._numbers.get(handle)) is None:
             number = self._last_number = self._last_number + 1

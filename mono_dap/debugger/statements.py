@@ -1,0 +1,111 @@
+"""What the IL of a statement says about stepping through it."""
+
+import re
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from mono_dap.debugger.generated import CURRENT_FIELDS, is_move_next
+from mono_dap.debugger.sources import stopping_offsets
+from mono_dap.engine.interface import ManagedFrame, StepDepth
+from mono_dap.engine.types import Method
+from mono_dap.symbols import ClauseKind, NamedSig
+
+if TYPE_CHECKING:
+    from mono_dap.symbols.il import Instruction
+
+_RET = 0x2A
+_CALL_BYTES = 5
+_MACHINERY = re.compile(r"^Async\w+MethodBuilder\.|Awaiter\.|\.GetAwaiter$|^<|\.<(?!.*>g__)")
+
+
+class Call(Struct, frozen=True):
+    offset: int
+    end: int
+    name: str
+    owner: str
+
+    @property
+    def label(self) -> str:
+        if self.name == ".ctor":
+            return f"new {self.owner}"
+        return f"{self.owner}.{re.sub(r'^[gs]et_|^<.*>g__|[|].*', '', self.name)}"
+
+
+def _instructions(method: Method, start: int, end: int | None) -> "list[Instruction]":
+    from mono_dap.symbols import il
+
+    return [
+        i for i in il.instructions(method.definition) if start <= i.offset and (end is None or i.offset < end)
+    ]
+
+
+def calls(method: Method, start: int = 0, end: int | None = None) -> list[Call]:
+    from mono_dap.symbols import il
+
+    found = []
+    for each in _instructions(method, start, end):
+        if each.name in il.CALLS:
+            callee = il.member(method.definition.assembly, each.token)
+            owner = getattr(callee.owner, "definition", callee.owner)
+            owner_name = owner.path[-1].partition("`")[0] if isinstance(owner, NamedSig) else ""
+            found.append(Call(each.offset, each.end, callee.name, owner_name))
+    return found
+
+
+def statement_end(frame: ManagedFrame) -> int | None:
+    return next((offset for offset in stopping_offsets(frame.method) if offset > frame.il_offset), None)
+
+
+def line_end(frame: ManagedFrame) -> int | None:
+    """Where the code of the frame's line ends. mcs gives each call a sequence point of its own."""
+    symbols = frame.method.symbols
+    here = symbols.point_at(frame.il_offset) if symbols else None
+    if symbols is None or here is None:
+        return statement_end(frame)
+    later = (p for p in symbols.sequence_points if p.il_offset > frame.il_offset and not p.hidden)
+    return next((point.il_offset for point in later if point.line != here.line), None)
+
+
+def remaining_calls(frame: ManagedFrame) -> list[Call]:
+    return calls(frame.method, frame.il_offset, line_end(frame))
+
+
+def written_calls(frame: ManagedFrame) -> list[Call]:
+    """The calls left on the frame's line, without those that drive an async method."""
+    return [call for call in remaining_calls(frame) if not _MACHINERY.search(f"{call.owner}.{call.name}")]
+
+
+def is_yield(frame: ManagedFrame) -> bool:
+    """Whether what is left of the frame's line hands a value to an iterator's consumer."""
+    definition = frame.method.definition
+    if not is_move_next(definition):
+        return False
+    from mono_dap.symbols import il
+
+    stores = (
+        each for each in _instructions(frame.method, frame.il_offset, line_end(frame)) if each.name == "stfld"
+    )
+    return any(il.member(definition.assembly, each.token).name in CURRENT_FIELDS for each in stores)
+
+
+def final_handler(method: Method) -> int | None:
+    """The start of the catch block that the compiler wraps around an async method."""
+    clauses = method.definition.body.clauses if method.definition.body else ()
+    return clauses[-1].handler_start if clauses and clauses[-1].kind is ClauseKind.CATCH else None
+
+
+def depth_for_leaving(frame: ManagedFrame) -> StepDepth | None:
+    """Stepping over a method's end stops in the calling statement, where an engine would finish that too."""
+    body, symbols = frame.method.definition.body, frame.method.symbols
+    if body is None or frame.il_offset < 0:
+        return None
+    if symbols is None:
+        return StepDepth.INTO if body.il[frame.il_offset] == _RET else None
+    points = symbols.sequence_points
+    end = next((point.il_offset for point in points if point.il_offset > frame.il_offset), len(body.il))
+    rest = body.il[frame.il_offset : end]
+    if len(rest) < _CALL_BYTES and (rest == bytes([_RET]) or (end == len(body.il) and rest[-1] == _RET)):
+        # No call is left, so the next of the user's code is where the caller or the next callback goes on.
+        return StepDepth.INTO
+    return StepDepth.OUT if len(points) == 1 else None
