@@ -17,14 +17,16 @@ Identity = frozenset[object]
 
 
 async def field(engine: Engine, value: Value | None, *names: str) -> Value | None:
-    """The first field of a struct or an object that has one of these names."""
-    if isinstance(value, Composite | Object):
-        for index, each in enumerate(value.type.instance_fields):
-            if each.name in names:
-                if isinstance(value, Composite):
-                    return value.fields[index]
-                return (await engine.read_fields([(value, [each])]))[0][0]
-    return None
+    """A field of a struct or an object, by the first of these names that it has."""
+    if not isinstance(value, Composite | Object):
+        return None
+    fields = value.type.instance_fields
+    index = next((i for name in names for i, each in enumerate(fields) if each.name == name), None)
+    if index is None:
+        return None
+    if isinstance(value, Composite):
+        return value.fields[index]
+    return (await engine.read_fields([(value, [fields[index]])]))[0][0]
 
 
 async def this_of(engine: Engine, frame: ManagedFrame) -> Value:

@@ -7,6 +7,7 @@ step only one thread at a time.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ from mono_dap.debugger.sites import Sites
 from mono_dap.debugger.sources import Sources, stopping_offsets
 from mono_dap.debugger.user_code import UserCode
 from mono_dap.debugger.watches import FrameWatch, MachineWatch, Watch, managed, places
-from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import METHOD_ENTRY, Engine, Frame, ManagedFrame, StepDepth
 
 Granularity = Literal["statement", "line", "instruction"]
@@ -145,7 +146,7 @@ class Step:
         if not (frames and isinstance(watch, FrameWatch) and frames[0].location in watch.locations):
             return False
         origin = self._origin
-        has_moved = origin is None or origin.location != frames[0].location
+        has_moved = origin is not None and origin.location != frames[0].location
         return has_moved and await self.after_hit(watch, self.thread)
 
     def _owns(self, frame: Frame) -> bool:
@@ -194,13 +195,14 @@ class Step:
         elif depth is StepDepth.OVER and self.is_by_instruction:
             await self._watch_onward(self._return_to(frames, len(frames)))
         else:
-            leaving = statements.depth_for_leaving(top) if depth is StepDepth.OVER else None
-            try:
-                await self._walk(leaving or depth)
-            except Disconnected:
-                raise
-            except DebugError:  # The thread is inside the runtime, which it seems not to be.
-                await self._watch_onward(self._return_to(frames, len(frames) - (depth is StepDepth.OUT)))
+            depth = (statements.depth_for_leaving(top) if depth is StepDepth.OVER else None) or depth
+            is_out = depth is StepDepth.OUT
+            # The agent loses a step out through C, and refuses one on a thread that is inside the runtime.
+            if not is_out or (len(frames) > 1 and self._owns(frames[1])):
+                with suppress(DebugError):
+                    await self._walk(depth)
+                    return
+            await self._watch_onward(self._return_to(frames, len(frames) - is_out))
 
     async def _walk(self, depth: StepDepth) -> None:
         await self._engine.arm_step(self.thread, depth, self._modules)

@@ -71,15 +71,24 @@ def _il(assembly: Assembly, place: Location) -> bytes:
 
 
 def _first_of_each_method(assembly: Assembly, places: list[Location]) -> list[Location]:
-    """First in the source, not in IL, where a loop's condition comes after its body."""
     first: dict[int, Location] = {}
-    for place in sorted(places, key=lambda place: (place.token, _start(place), place.il_offset)):
+    for place in sorted(places, key=_precedence):
         chosen = first.setdefault(place.token, place)
         # mcs marks `while` twice: at the jump into the loop, and at the condition, which runs every time.
         is_repeat = chosen is not place and _start(chosen) == _start(place)
         if is_repeat and _il(assembly, chosen).startswith(_JUMPS, chosen.il_offset):
             first[place.token] = place
     return list(first.values())
+
+
+def _precedence(place: Location) -> tuple[int, ...]:
+    """First in the source, not in IL, where a loop's condition comes after its body.
+
+    But mcs, which records no ends, also marks each call, and some left of the statement that makes them.
+    """
+    point = place.point
+    has_end = (point.end_line, point.end_column) != _start(place)
+    return place.token, point.line, point.column if has_end else 0, place.il_offset
 
 
 def _body_around(assembly: Assembly, places: list[Location], line: int) -> list[Location]:

@@ -11,6 +11,8 @@ import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import trio
+
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.soft import replies
 from mono_dap.engine.soft.connection import INVALID_ARGUMENT, Connection, Reply
@@ -94,6 +96,7 @@ class Agent:
         self._domains, self._assemblies = _IdSpace("domain"), _IdSpace("assembly")
         self._modules, self._types = _IdSpace("module"), _IdSpace("type")
         self._methods, self._fields = _IdSpace("method"), _IdSpace("field")
+        self._starts = trio.open_memory_channel[EventSet](1)
         self.holds = 0
         """How many suspensions are waiting for a resume."""
         self._threads: set[int] = set()
@@ -126,6 +129,8 @@ class Agent:
             if events.suspends:
                 self.holds += 1
                 self._note_halt(events.events[0].kind, events.events[0].thread)
+            if events.events[0].kind == EventKind.VM_START:
+                self._starts[0].send_nowait(events)
             on_events(events)
 
         await self._connection.run(note)
@@ -157,6 +162,22 @@ class Agent:
         _name, major, minor = await self._send(0x0101, b"", lambda r: (r.text(), r.int32(), r.int32()))
         self.features = Features.of(major, minor)
         self._send(0x0108, _ints(major, self.features.minor), _nothing)
+
+    async def hold_start(self) -> None:
+        """Makes the start event a suspending one, whether or not the program waited for us."""
+        start = await self._starts[1].receive()
+        if start.suspends:
+            return
+        start.suspends, event = True, start.events[0]
+        # Before 2.57 the event does not tell, but only a thread that waits can be given a call.
+        corlib = await self._send(0x1406, self._domains.pack(event.subject), self._assemblies.read)
+        static_method, *_ = await self.type_methods(await self.type_by_name(corlib, "System.Math"))
+        self._held_threads.add(event.thread)
+        if event.thread and await self.probe_parked(event.thread, static_method):
+            self.holds += 1
+        else:
+            self._held_threads.clear()
+            await self.suspend()
 
     # Running
 
@@ -265,6 +286,9 @@ class Agent:
     def has_halted(self, thread: int) -> bool:
         """Whether the thread has reported a breakpoint or a step in this suspension."""
         return thread in self._trapped_threads
+
+    def is_throwing(self, thread: int) -> bool:
+        return thread in self._throwing_threads
 
     def is_calling(self, thread: int) -> bool:
         return thread in self._calling_threads

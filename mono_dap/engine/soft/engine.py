@@ -44,7 +44,7 @@ class SoftEngine(SoftData):
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step_id = 0
-        self._last_throw: tuple[int, int] | None = None
+        self._last_throw: tuple[int, int, list[tuple[int, int]]] | None = None
 
     @property
     def misses_racing_hits(self) -> bool:
@@ -146,10 +146,11 @@ class SoftEngine(SoftData):
         event = reports[0]
         thread = await self._threads.number(event.thread)
         escapes = await self._throws.escapes(reports)
-        # An exception that ends the process is announced once more, when nothing is left of its stack.
-        if self._last_throw == (thread, event.subject) and not await self._agent.frames(event.thread):
+        # An exception that ends the process can be announced twice: where it is, or with no stack left.
+        stack = [(frame.method, frame.il_offset) for frame in (await self._stacks.of(thread)).raws]
+        before, self._last_throw = self._last_throw, (thread, event.subject, stack)
+        if escapes and before and before[:2] == (thread, event.subject) and stack in ([], before[2]):
             return None
-        self._last_throw = thread, event.subject
         root = self.types.primitive(ElementType.OBJECT)
         (exception,) = await self._decoder.values([(Tag.CLASS, event.subject)], [root])
         return events.ExceptionThrown(thread, exception, escapes) if isinstance(exception, Object) else None

@@ -37,6 +37,7 @@ class Hits:
         self._report = report
         self._locations: dict[int, CodeLocation] = {}
         self._requests: dict[CodeLocation, int] = {}
+        self._planted_just_now: set[CodeLocation] = set()
         self._already_told: dict[int, CodeLocation] = {}
         self._last_hit: dict[int, CodeLocation] = {}
         self._first_thread: dict[CodeLocation, int] | None = {}
@@ -48,6 +49,7 @@ class Hits:
             for at in locations
             if (at.module, at.token) in methods
         }
+        self._planted_just_now.update(asked if self._agent.holds else ())
         results: list[int | str] = []
         with trio.CancelScope(shield=True):
             for at in locations:
@@ -89,6 +91,7 @@ class Hits:
 
     def before_running(self) -> None:
         """Where no breakpoint is, no hit is going to come that needs to be kept quiet."""
+        self._planted_just_now.clear()
         if self._already_told:
             self._already_told = {
                 thread: at for thread, at in self._already_told.items() if at in self._requests
@@ -121,7 +124,9 @@ class Hits:
         for handle, reply in [(handle, agent.frames(handle)) for handle in quiet]:
             thread = self._threads.add(handle)
             at = await self._breakpoint_under(thread, await reply)
-            if (
+            if at and (at in self._planted_just_now or agent.is_throwing(handle)):
+                self.arrived(thread, at, before_check=False)
+            elif (
                 at
                 and await self._breakpoint_under(thread, await self._stacks.at_rest(handle)) == at
                 and agent.is_parked(handle)

@@ -31,7 +31,7 @@ class Mirrors:
         while level:
             for reply in [self._agent.type_info(type_id) for type_id in level if type_id not in infos]:
                 await reply
-            await self._modules.learn(infos[type_id].assembly for type_id in level)
+            await self._modules.need(infos[type_id].assembly for type_id in level)
             level = {part for type_id in level for part in self._parts(type_id)} - seen - self.types.keys()
             seen |= level
         for type_id in unknown:

@@ -1,0 +1,11 @@
+using System;
+
+static class Blocked
+{
+    static int Main()
+    {
+        Console.WriteLine("waiting");
+        string line = Console.ReadLine();
+        return line.Length;
+    }
+}
