@@ -101,6 +101,12 @@ def test_quoted_text_is_one_line_and_reads_back(text):
     assert mi.parse(f"^done,value={quoted}") == ("done", {"value": text})
 
 
+@given(st.text() | st.just('a="b",addr="0x2"'))
+def test_words_are_never_taken_from_inside_a_string(text):
+    line = f'*stopped,frame={{addr="0x1",func={mi.quote(f" {text}")}}},thread-id="3"'
+    assert mi.words(line) == [("addr", "0x1"), ("thread-id", "3")]
+
+
 @given(st.sampled_from(["^done,", "*stopped,", "=x,", ""]), st.text('ab=,{}[]"\\07 ', max_size=30))
 def test_a_broken_record_is_read_or_refused(start, rest):
     with suppress(DebugError):

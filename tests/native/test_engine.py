@@ -1,40 +1,16 @@
 """The engine by itself, for what the adapter does not show."""
 
-import os
-from contextlib import asynccontextmanager
-
 import pytest
 import trio
 
-from mono_dap.engine import native
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.events import BreakpointHit, Ended, Halt, ModulesLoaded, ThreadExited, ThreadStarted
 from mono_dap.engine.interface import CodeLocation
 from mono_dap.engine.native.runtime import layout
-from mono_dap.engine.process import Child
 from mono_dap.engine.values import Unavailable
+from tests.native.launching import launched
 from tests.support import toolchain
 from tests.support.debugging import assert_explains
-
-
-@asynccontextmanager
-async def launched(runtime, program, debugger_path=None):
-    toolchain.tool("gdb")
-    children = []
-
-    async def spawn(preparation):
-        environment = {**os.environ, "MONO_DEBUG": ",".join(preparation.debug_settings)}
-        command = [str(runtime), *preparation.runtime_options, str(program)]
-        children.append(Child(command, env=environment, hold=preparation.hold))
-        return children[0].pid
-
-    try:
-        with trio.fail_after(30):
-            async with native.launch(spawn, debugger_path=debugger_path, search_paths=()) as engine:
-                yield engine
-    finally:
-        for child in children:
-            await child.aclose()
 
 
 def test_statics_threads_and_modules(runtime, programs):

@@ -1,11 +1,15 @@
 """Breakpoints, and the places in compiled code where each is bound."""
 
+from contextlib import suppress
 from itertools import count
 
 from mono_dap.engine.interface import CodeLocation
 from mono_dap.engine.modules import Module
+from mono_dap.engine.native.runtime.amd64 import Site
+from mono_dap.engine.native.runtime.bodies import Body
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.traps import Wanted
+from mono_dap.symbols import SymbolError
 
 
 class Breakpoints:
@@ -25,7 +29,7 @@ class Breakpoints:
         if image is None:
             return f"{location.module.name} is no longer loaded."
         bodies = self._reader.code.methods_of(image).get(location.token)
-        if bodies and not any(body.site(location.il_offset) for body in bodies):
+        if bodies and not any(_site(body, location) for body in bodies):
             return "The runtime compiled no code for this statement, so it cannot be reached."
         number = next(self._ids)
         self._locations[number] = location
@@ -56,9 +60,22 @@ class Breakpoints:
             image = self._reader.images.addresses[location.module]
             bodies = self._reader.code.methods_of(image).get(location.token, ())
             for body in bodies:
-                if site := body.site(location.il_offset):
+                if site := _site(body, location):
                     self.wanted[site] = site.trapping
                     self._bound.setdefault(site.after, []).append(number)
             done = {body.domain for body in bodies if body.method and not body.method.is_generic}
             if not done or done < domains:
                 self.pending.add((image, location.token))
+
+
+def _site(body: Body, location: CodeLocation) -> Site | None:
+    """With mcs's symbols a catch block has no point at its very start, so its first one stands in."""
+    site, assembly = body.site(location.il_offset), location.module.assembly
+    if site is None and assembly:
+        with suppress(SymbolError):
+            code = assembly.method(location.token).body
+            for clause in code.clauses if code else ():
+                if clause.handler_start == location.il_offset:
+                    inside = [at for at in body.stops if clause.handler_start <= at < clause.handler_end]
+                    return body.site(min(inside)) if inside else None
+    return site

@@ -19,6 +19,7 @@ from mono_dap.engine.events import (
     ModulesLoaded,
     ModuleUnloaded,
     Paused,
+    Remark,
     StepEnded,
 )
 from mono_dap.engine.interface import (
@@ -57,11 +58,16 @@ from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.stacks import Stacks
 from mono_dap.engine.native.stepping import Step
 from mono_dap.engine.native.threads import Threads
+from mono_dap.engine.native.throwing import Throwing
 from mono_dap.engine.native.traps import Traps, Wanted
 from mono_dap.engine.types import Field, Method
 from mono_dap.engine.values import Array, Object, String, Value
 
 _LOOK_SECONDS = 0.25
+_NO_DEBUG_SUPPORT = (
+    "The host has not turned on Mono's debugging support, so breakpoints and variables will not work:"
+    " make it call mono_debug_init(MONO_DEBUG_FORMAT_MONO) before mono_jit_init."
+)
 _MAX_LOGGED = 1 << 20
 
 
@@ -93,7 +99,7 @@ class NativeEngine:
         self._identities = Identities(reader.memory, process.write)
         self._presence: Presence | None = None
         """Set once the runtime has started."""
-        self._throws = Throws.NONE
+        self._throwing = Throwing(reader, backend, self._stacks)
         self.detached = False
 
     async def start(self) -> None:
@@ -162,9 +168,10 @@ class NativeEngine:
 
     async def watch_throws(self, throws: Throws) -> None:
         async with self._control.held():
-            self._throws = throws
+            self._throwing.wanted = throws
             if self._presence:
-                self._presence.watch(throws)
+                with trio.CancelScope(shield=True):
+                    await self._throwing.apply(self._presence)
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
         async with self._control.held():
@@ -280,30 +287,30 @@ class NativeEngine:
     async def _on_stop(self, stop: Stopped) -> None:
         self._control.hold()
         self._reader.code.invalidate()
-        if stop.cause is Cause.TRAP:
+        if self._throwing.caused(stop):
+            await self._on_throw(stop)
+        elif stop.cause is Cause.TRAP:
             await self._on_trap(stop.thread, stop.address)
         elif stop.cause is Cause.HOOK and (hook := self._hooks.at(stop.address)):
             (registers,) = await self._backend.registers(stop.thread, [0], amd64.ARGUMENTS)
             self._on_hook(hook, stop.thread, *(registers[name] for name in amd64.ARGUMENTS))
-            if hook is Hook.IMAGE_USED and self._presence is None:
+            if hook is Hook.IMAGE_USED:
                 await self._appear()
         self._control.stopped()
         self._control.release()
 
     async def _appear(self) -> None:
-        runtime = self._process.runtime
-        callbacks = Callbacks(self._reader.mono, range(runtime.start, runtime.end))
-        self._presence = Presence(callbacks, self._reader.memory, self._process.write)
-        self._presence.watch(self._throws)
-        await self._hooks.install_requests(callbacks)
+        if self._presence is None:
+            runtime = self._process.runtime
+            callbacks = Callbacks(self._reader.mono, range(runtime.start, runtime.end))
+            self._presence = Presence(callbacks, self._reader.memory, self._process.write)
+            await self._hooks.install_requests(callbacks)
+        await self._throwing.apply(self._presence)
 
-    async def _on_throw(self, thread: int, presence: Presence) -> None:
-        (real,) = await self._backend.registers(thread, [0], amd64.CONTEXT)
-        address, context, _ = (real[name] for name in amd64.ARGUMENTS)
-        exception = self._object_at(address)
-        if isinstance(exception, Object):
-            self._stacks.show_from(thread, presence.throw_registers(context), real)
-            self._report(ExceptionThrown(self._threads.number(thread), exception))
+    async def _on_throw(self, stop: Stopped) -> None:
+        address = await self._throwing.exception(stop)
+        if address and isinstance(exception := self._object_at(address), Object):
+            self._report(ExceptionThrown(self._threads.number(stop.thread), exception))
 
     def _on_log(self, message: int) -> None:
         text = self._object_at(message)
@@ -318,9 +325,6 @@ class NativeEngine:
         return self._reader.heap.in_word(address, self.types.core("System", "Object"))
 
     async def _on_trap(self, thread: int, address: int) -> None:
-        if self._presence and address == self._presence.after_throw:
-            await self._on_throw(thread, self._presence)
-            return
         if address not in self._traps.ever:
             self._trap_for = thread
             return
@@ -351,6 +355,10 @@ class NativeEngine:
                 reader.images.note_symbols(subject, second, third & 0xFFFFFFFF)
             case Hook.IMAGE_USED:
                 if module := reader.images.add(subject):
+                    # By its first assembly after the core library, a host has set the runtime up.
+                    is_first = len(reader.images.modules) == 2
+                    if is_first and not reader.mono.debug_records(reader.mono.root_domain):
+                        self._report(Remark(_NO_DEBUG_SUPPORT))
                     self._report(ModulesLoaded(self._threads.number(thread), (module,)))
             case Hook.IMAGE_CLOSED:
                 reader.classes.forget()

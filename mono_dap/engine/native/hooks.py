@@ -43,6 +43,8 @@ class Hooks:
     async def install(self) -> None:
         for hook, address in self._addresses.items():
             await self._backend.add_hook(address, enabled=hook is not Hook.COMPILED)
+        has_no_assembly = Match(amd64.ARGUMENTS[0], (layout.Image.ASSEMBLY,), 8, frozenset({0}))
+        self._backend.set_hook(self._addresses[Hook.IMAGE_USED], [has_no_assembly])
 
     async def install_requests(self, callbacks: Callbacks) -> None:
         for request, address in ((Request.BREAK, callbacks.user_break), (Request.LOG, callbacks.log)):

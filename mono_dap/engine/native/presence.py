@@ -1,6 +1,6 @@
 """What makes the runtime treat us as its debugger: it reports throws, and says that one is attached."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from mono_dap.engine.interface import Throws
 from mono_dap.engine.native.runtime import amd64
@@ -21,6 +21,8 @@ class Presence:
         """Where a thread stands that reports a throw."""
         write(callbacks.spare_code, stubs.code)
         self._set(callbacks.is_attached, 1, 4)
+        # A host that embeds the runtime does not pass our command line on to it.
+        self._set(callbacks.keeps_variables, 1, 4)
         for slot in callbacks.is_logging_slots:
             self._set(slot, stubs.answer_yes)
 
@@ -28,11 +30,6 @@ class Presence:
         stubs = self._stubs
         stub = {Throws.NONE: stubs.after_trap, Throws.ESCAPING: stubs.trap_escaping, Throws.ALL: stubs.trap}
         self._set(self._callbacks.throw_slot, stub[throws])
-
-    def throw_registers(self, context: int) -> Mapping[str, int]:
-        """The registers that the thrower had, as far as unwinding and variables need them."""
-        saved = dict(zip(amd64.CONTEXT, self._memory.pointers(context, len(amd64.CONTEXT)), strict=True))
-        return {name: saved[name] for name in amd64.PRESERVED}
 
     def withdraw(self) -> None:
         """The stubs stay, without their trap, since a thread may be in one."""

@@ -7,6 +7,7 @@ import shutil
 import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import pairwise
 
 import trio
 
@@ -21,7 +22,7 @@ from mono_dap.engine.native.backend.interface import (
     ThreadCreated,
     ThreadGone,
 )
-from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Payload, parse, quote
+from mono_dap.engine.native.backend.mi import CommandFailed, Connection, parse, quote, words
 from mono_dap.engine.native.tasks import background
 from mono_dap.engine.process import Child
 
@@ -170,13 +171,14 @@ class Gdb:
         wanted = {self._register_numbers[name]: name for name in names}
         command = f"-data-list-register-values {self._select(thread)}"
         replies = [self._mi.ask(f"{command} --frame {level} x {' '.join(wanted)}") for level in levels]
+        found = [words(await reply.line()) for reply in replies]
         return [
             {
-                wanted[register["number"]]: int(register["value"], 16)
-                for register in (await reply.get())["register-values"]
-                if register["value"].startswith("0x")
+                wanted[number]: int(value, 16)
+                for (key, number), (next_key, value) in pairwise(results)
+                if (key, next_key) == ("number", "value") and value.startswith("0x")
             }
-            for reply in replies
+            for results in found
         ]
 
     def set_registers(self, thread: int, values: Mapping[str, int]) -> None:
@@ -213,7 +215,7 @@ class Gdb:
 
     def _on_line(self, line: str) -> None:
         if line.startswith("*stopped"):
-            self._report.send_nowait(self._stop(parse(line)[1]))
+            self._report.send_nowait(self._stop(dict(words(line))))
         elif line.startswith("=thread-created"):
             self._newest = parse(line)[1]["id"]
             if not self._numbers:
@@ -234,7 +236,7 @@ class Gdb:
             self._threads[self._newest] = thread
             self._report.send_nowait(ThreadCreated(thread))
 
-    def _stop(self, record: Payload) -> BackendEvent:
+    def _stop(self, record: Mapping[str, str]) -> BackendEvent:
         reason, name = record.get("reason", ""), record.get("signal-name", "")
         if reason.startswith("exited"):
             self._ended = True
@@ -242,4 +244,4 @@ class Gdb:
             return Exited(128 + _signal_number(name) if name else int(record.get("exit-code", "0"), 8))
         cause = Cause.HOOK if reason == "breakpoint-hit" else Cause.TRAP if name == "SIGTRAP" else Cause.OTHER
         thread = self._threads.get(record.get("thread-id", ""), self._pid)
-        return Stopped(thread, int(record.get("frame", {}).get("addr", "0"), 16), cause)
+        return Stopped(thread, int(record.get("addr", "0"), 16), cause)

@@ -17,6 +17,7 @@ Payload = dict[str, Any]
 _MAX_LINE = 1 << 27
 _MAX_NESTING = 16
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_WORD = re.compile(rf'([\w-]+)="([\w-]*)"|{_STRING.pattern}')
 _RESULT = re.compile(r"(?<=[,{\[])[\w-]+=\x00")
 _GROUP = re.compile(r"\{(?:\x01(?:,\x01)*)?\}|\[(?:([\x00\x01])(?:,\1)*)?\]")
 _RECORD = re.compile(r"\d*[\^*=][\w-]+(?:,\x01)*")
@@ -45,6 +46,11 @@ def parse(line: str) -> tuple[str, Payload]:
     raise CommandFailed(f"it sent a record that cannot be read, {line[:80]!r}")
 
 
+def words(line: str) -> list[tuple[str, str]]:
+    """The results, at any depth, whose values are single words. At each stop, `parse` is too slow."""
+    return [pair for pair in _WORD.findall(line) if pair[0]]
+
+
 def _is_well_formed(line: str) -> bool:
     """pygdbmi loops for ever on some broken records. This folds each value to \\0 and each result to \\1."""
     if "\0" in line or "\1" in line:
@@ -68,13 +74,15 @@ class Reply:
         self._done.set()
 
     async def get(self) -> Payload:
+        return parse(await self.line())[1]
+
+    async def line(self) -> str:
         await self._done.wait()
         if isinstance(self._outcome, DebugError):
             raise self._outcome
-        kind, payload = parse(self._outcome)
-        if kind == "error":
-            raise CommandFailed(payload.get("msg", ""))
-        return payload
+        if self._outcome.partition("^")[2].startswith("error"):
+            raise CommandFailed(parse(self._outcome)[1].get("msg", ""))
+        return self._outcome
 
 
 class Connection:

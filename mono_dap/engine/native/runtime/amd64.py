@@ -25,8 +25,9 @@ UNWIND_AT_ENTRY = b"\x0c\x07\x08"
 
 LOAD_GLOBAL_POINTER = b"\x48\x8b\x05"
 LOAD_GLOBAL_INT32 = b"\x8b\x05"
-NOP = b"\x90"
 LOAD_GLOBAL_UINT16 = b"\x0f\xb7\x05"
+LOAD_GLOBAL_ADDRESS = b"\x48\x8d\x05"
+NOP = b"\x90"
 
 _ACCESSOR = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\x48?[\x8b\x8d](?:\x47(.)|\x87(....))\xc3", re.DOTALL)
 _NAME_LENGTH = re.compile(rb"\x8b\x43(.)\x48\x8b\x7b\x28", re.DOTALL)

@@ -138,9 +138,8 @@ class Body:
 
     @cached_property
     def name(self) -> str:
-        if self.method is None:
-            return "trampoline"
-        return self._memory.text(self._memory.pointer(self.method.address + layout.Method.NAME))
+        member = layout.Method.NAME if self.method else JitInfo.TRAMPOLINE_NAME
+        return self._memory.text(self._memory.pointer(self.header[0] + member)) or "trampoline"
 
     @cached_property
     def points(self) -> list[Point]:

@@ -4,7 +4,7 @@ The agent is not running, so the functions in the table return at once.
 """
 
 from mono_dap.engine.native.runtime import amd64
-from mono_dap.engine.native.runtime.layout import AgentCallbacks
+from mono_dap.engine.native.runtime.layout import AgentCallbacks, DebugOptions
 from mono_dap.engine.native.runtime.mono import Mono, UnknownRuntime
 
 
@@ -30,3 +30,5 @@ class Callbacks:
         self.is_logging_slots = [address for address, word in words.items() if word == is_logging]
         """The runtime keeps a copy outside the table."""
         self.is_attached = mono.variable("mono_is_debugger_attached", amd64.LOAD_GLOBAL_INT32)
+        options = mono.variable("mini_get_debug_options", amd64.LOAD_GLOBAL_ADDRESS)
+        self.keeps_variables = options + DebugOptions.KEEP_VARIABLES

@@ -50,6 +50,11 @@ class CodeMap:
         self._refresh()
         return self._by_image.get(image, {})
 
+    def trampoline(self, name: str) -> int | None:
+        """Where one of the runtime's named stubs starts, once it is listed."""
+        self._refresh()
+        return next((body.start for body in self._ordered if not body.method and body.name == name), None)
+
     def holds(self, body: Body) -> bool:
         """Whether the code is still there. That of emitted methods and of unloaded domains is freed."""
         self._refresh()

@@ -36,6 +36,8 @@ class JitInfo:
     NOT_JIT_COMPILED = 1 << 20 | 1 << 21 | 1 << 29
     """Inline unwind information, ahead-of-time code, the interpreter."""
     IS_TRAMPOLINE = 1 << 28
+    TRAMPOLINE_NAME = 0x10
+    """In the record that a trampoline has in place of a method."""
     GENERIC_INFO = Struct("<24xiBB2x")
     """Where shared code keeps its generic context: offset, register, flags."""
     CONTEXT_IN_REGISTER = 2
@@ -158,6 +160,11 @@ class LockWord:
     MONITOR_HASH = 8
     ALIGNMENT_BITS = 3
     HASH_FACTOR = 2654435761
+
+
+class DebugOptions:
+    KEEP_VARIABLES = 0x18
+    """What --debug=mdb-optimizations sets."""
 
 
 class AgentCallbacks:
