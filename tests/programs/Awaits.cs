@@ -6,6 +6,10 @@ using System.Threading.Tasks;
 
 static class Awaits
 {
+    // Mono 6.8's own shutdown can wait a minute for a pool thread that has just gone idle.
+    [System.Runtime.InteropServices.DllImport("libc", EntryPoint = "_exit")]
+    static extern int Quit(int code);
+
     // Completed by another thread only once its awaiter has suspended, so that no await is ever skipped.
     struct Hop : System.Runtime.CompilerServices.INotifyCompletion
     {
@@ -54,7 +58,7 @@ static class Awaits
         {
             int result = Outer(1).Result; // @main-wait
             result += AtOnce().Result; // @main-at-once
-            return result;
+            return Quit(result);
         }
         if (args[0] == "many")
         {
@@ -62,7 +66,7 @@ static class Awaits
             for (int id = 0; id < 4; id++)
                 Fire(id, done);
             done.Wait();
-            return Task.WhenAll(Enumerable.Range(0, 4).Select(Outer)).Result.Sum();
+            return Quit(Task.WhenAll(Enumerable.Range(0, 4).Select(Outer)).Result.Sum());
         }
         int sum = 0;
         foreach (int item in Count(10)) // @foreach

@@ -5,6 +5,10 @@ using System.Threading.Tasks;
 
 static class Throws
 {
+    // Mono 6.8's own shutdown can wait a minute for a pool thread that has just gone idle.
+    [System.Runtime.InteropServices.DllImport("libc", EntryPoint = "_exit")]
+    static extern int Quit(int code);
+
     static void Fail(Exception error)
     {
         throw error; // @throw
@@ -63,6 +67,7 @@ static class Throws
                 Handles().Wait();
                 Task.WaitAny(Task.Run(() => Fail(fatal)));
                 Task.WaitAny(Later("dropped"));
+                Quit(0);
                 break;
         }
     }

@@ -73,5 +73,5 @@ def test_stepping_through_yields(debug):
     assert walk(session, "step_in", "yield-1") == ["yield-1"]
     # First() drops the iterator, so the step can only end in the consumer.
     assert session.next().top.name == "Awaits.Main(string[] args)"
-    assert walk(session, "step_in", "count-close") is not None
+    assert walk(session, "step_in", "count-close")[-1] == "foreach"
     assert session.finish() == 21
