@@ -1,7 +1,6 @@
 """The `Engine` over a backend and the runtime reader: turns the process's stops into events."""
 
 import math
-import signal
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 
@@ -124,6 +123,10 @@ class NativeEngine:
                     case Exited(code):
                         self._end(Ended(code))
         except DebugError as error:
+            # A debugger can stumble over threads that vanish as the process exits.
+            with trio.move_on_after(_LOOK_SECONDS):
+                while self._process.is_alive and not isinstance(error, DebuggerGone):
+                    await trio.sleep(_LOOK_SECONDS / 50)
             self._fail(error)
         finally:
             self._control.end()
@@ -249,8 +252,7 @@ class NativeEngine:
         if isinstance(error, DebuggerGone) or self._process.is_alive:
             self._end(Ended(problem=str(error)))
         else:
-            # Only SIGKILL ends a process without the debugger's seeing it first.
-            self._end(Ended(128 + signal.SIGKILL))
+            self._end(Ended(self._process.exit_code))
 
     async def _next_from_backend(self) -> BackendEvent:
         """A debugger does not notice the death of a process that stands still, so we look."""

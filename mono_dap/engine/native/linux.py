@@ -12,6 +12,9 @@ from mono_dap.engine.native.runtime.memory import BadMemory
 if TYPE_CHECKING:
     from elftools.elf.elffile import ELFFile
 
+_STAT_EXIT_CODE = 49
+"""Counted from the field after the name."""
+
 
 class Mapping(Struct, frozen=True):
     start: int
@@ -123,6 +126,16 @@ class LiveProcess:
         except DebugError:
             return False
         return True
+
+    @property
+    def exit_code(self) -> int | None:
+        """That of a process which has ended unseen by the debugger, and so has not been reaped."""
+        try:
+            with open(f"/proc/{self.pid}/stat", "rb") as file:
+                status = int(file.read().rpartition(b")")[2].split()[_STAT_EXIT_CODE])
+        except (OSError, IndexError):
+            return None
+        return 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
 
     def mappings(self) -> list[Mapping]:
         return mappings(self.pid)
