@@ -57,12 +57,14 @@ def _debug(options: argparse.Namespace, report: Report) -> int:
     for path, line in dict.fromkeys(options.breakpoints):
         lines.setdefault(path, []).append(line)
     chosen = {"engine": options.engine, "runtimeExecutable": options.runtime}
+    stdin = os.dup(sys.stdin.fileno()) if sys.stdin else os.open(os.devnull, os.O_RDONLY)
 
-    with Session.spawn(on_output=report.output) as session:
+    with Session.spawn(on_output=report.output, pass_fds=[stdin]) as session:
         session.launch(
             program=os.path.abspath(options.app),
             args=options.program_arguments,
             cwd=os.getcwd(),
+            stdinFile=f"/dev/fd/{stdin}",
             **{name: value for name, value in chosen.items() if value is not None},
         )
         breakpoints = [each for path in lines for each in session.set_breakpoints(*lines[path], source=path)]

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 
 from mono_dap.dap.client import Json
 from mono_dap.dap.describing import Describer
+from mono_dap.dap.modules import ModuleList
 from mono_dap.debugger import notices
-from mono_dap.engine.events import ThreadExited, ThreadStarted
+from mono_dap.engine.events import ModulesLoaded, ModuleUnloaded, ThreadExited, ThreadStarted
 
 
-def events_for(notice: notices.Notice, describer: Describer) -> Iterator[tuple[str, Json]]:
+def events_for(
+    notice: notices.Notice, describer: Describer, modules: ModuleList
+) -> Iterator[tuple[str, Json]]:
     match notice:
         case notices.Stopped():
+            for described in modules.changed():
+                yield "module", {"reason": "changed", "module": described}
             body: Json = {"reason": notice.reason, "threadId": notice.thread, "allThreadsStopped": True}
             if notice.breakpoints:
                 body["hitBreakpointIds"] = notice.breakpoints
@@ -24,8 +29,14 @@ def events_for(notice: notices.Notice, describer: Describer) -> Iterator[tuple[s
             yield "thread", {"reason": "started", "threadId": notice.thread}
         case ThreadExited():
             yield "thread", {"reason": "exited", "threadId": notice.thread}
+        case ModulesLoaded():
+            for module in notice.modules:
+                yield "module", {"reason": "new", "module": modules.add(module)}
+        case ModuleUnloaded():
+            for described in modules.remove(notice.module):
+                yield "module", {"reason": "removed", "module": described}
         case notices.ProcessStarted():
-            body = {"name": notice.name, "startMethod": "launch"}
+            body = {"name": notice.name, "startMethod": notice.method}
             if notice.pid is not None:
                 body |= {"systemProcessId": notice.pid, "isLocalProcess": True}
             yield "process", body

@@ -3,8 +3,12 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
 
+from mono_dap.engine.errors import DebugError
+
+T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Awaitable[object]])
 Count = Annotated[int, Meta(ge=0)]
 
@@ -19,23 +23,41 @@ class Handler(Struct):
     capabilities: Mapping[str, object]
     needs_stop: bool
     holds_events: bool
+    cancellable: bool
+    title: str
 
 
 HANDLERS: dict[str, Handler] = {}
 
 
 def request(
-    command: str, *, needs_stop: bool = False, holds_events: bool = False, **capabilities: object
+    command: str,
+    *,
+    needs_stop: bool = False,
+    holds_events: bool = False,
+    cancellable: bool = False,
+    title: str | None = None,
+    **capabilities: object,
 ) -> Callable[[Function], Function]:
     """Registers `async def handler(session, arguments) -> body`.
 
     With `needs_stop` the request fails unless the program is stopped, and keeps it so while it runs.
     With `holds_events` the events that it causes wait until its response is out.
+    One that is `cancellable`, as all that need a stop are, may be given up at any await.
+    `title` is what the user reads if it takes long.
     """
 
     def register(function: Function) -> Function:
         arguments = function.__annotations__["arguments"]
-        HANDLERS[command] = Handler(function, arguments, capabilities, needs_stop, holds_events)
+        HANDLERS[command] = Handler(
+            function,
+            arguments,
+            capabilities,
+            needs_stop,
+            holds_events,
+            cancellable or needs_stop,
+            title or f"Waiting for {command}",
+        )
         return function
 
     return register
@@ -43,3 +65,10 @@ def request(
 
 def capabilities() -> dict[str, object]:
     return {name: value for handler in HANDLERS.values() for name, value in handler.capabilities.items()}
+
+
+def convert(command: str, arguments: object, wanted: type[T]) -> T:
+    try:
+        return msgspec.convert({} if arguments is None else arguments, wanted)
+    except msgspec.ValidationError as error:
+        raise DebugError(f"Correct the arguments of {command}: {error}.".replace("`$.", "`")) from None

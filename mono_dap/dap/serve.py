@@ -73,7 +73,7 @@ async def _run_session(incoming: int, outgoing: int) -> int:
         for task in (outbox.run, read_requests, close_on_signal, close_when_unheard):
             nursery.start_soon(task)
         await session.closed.wait()
-        await session.debugger.terminate()
+        await session.debugger.end()
         with trio.move_on_after(_FAREWELL_SECONDS):
             await outbox.drained()
         nursery.cancel_scope.cancel()

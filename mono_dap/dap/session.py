@@ -12,12 +12,15 @@ from mono_dap.dap.describing import Describer
 from mono_dap.dap.events import events_for
 from mono_dap.dap.framing import frame
 from mono_dap.dap.handles import Handles
-from mono_dap.dap.registry import HANDLERS, Handler
+from mono_dap.dap.modules import ModuleList
+from mono_dap.dap.progress import Progress
+from mono_dap.dap.registry import HANDLERS, Handler, convert
 from mono_dap.debugger.debugger import Debugger
-from mono_dap.debugger.notices import Notice, Stopped
-from mono_dap.debugger.variables import Container
-from mono_dap.engine.errors import DebugError, describe
+from mono_dap.debugger.notices import Notice, ProcessStarted, Stopped
 from mono_dap.debugger.statements import Call
+from mono_dap.debugger.variables import Container
+from mono_dap.engine import progress
+from mono_dap.engine.errors import DebugError, describe
 from mono_dap.engine.interface import Frame, ManagedFrame
 from mono_dap.engine.pipes import Outbox
 
@@ -27,6 +30,9 @@ class _Message(msgspec.Struct):
     type: str
     command: str = ""
     arguments: Any = None
+    request_seq: int = 0
+    success: bool = False
+    message: str | None = None
 
 
 class Session:
@@ -37,6 +43,8 @@ class Session:
         self.step_targets = Handles[Call]("step target")
         self.jump_targets = Handles[tuple[ManagedFrame, int]]("goto target")
         self.containers = Handles[Container]("variables reference")
+        self.modules = ModuleList()
+        self.progress = Progress(self._send_event)
         self.closed = trio.Event()
         self._nursery = nursery
         self._outbox = outbox
@@ -44,6 +52,9 @@ class Session:
         self._waiting: deque[_Message] = deque()
         self._holders = 0
         self._held: list[Json] = []
+        self._asked: dict[int, trio.MemorySendChannel[_Message]] = {}
+        progress.display.set(self.progress.during)
+        nursery.start_soon(self.progress.run)
 
     @property
     def client(self) -> Client:
@@ -60,6 +71,15 @@ class Session:
         if message.type == "request":
             self._waiting.append(message)
             self._nursery.start_soon(self._serve_next)
+        elif message.type == "response" and (asker := self._asked.pop(message.request_seq, None)):
+            asker.send_nowait(message)
+
+    async def ask(self, command: str, arguments: Json) -> None:
+        """Has the client do something."""
+        self._send({"type": "request", "command": command, "arguments": arguments})
+        self._asked[self._seq], answers = trio.open_memory_channel[_Message](1)
+        if not (answer := await answers.receive()).success:
+            raise DebugError(f"The editor refused {command}: {answer.message or 'it gave no reason.'}")
 
     def emit(self, event: str, body: Json) -> None:
         message = {"type": "event", "event": event, "body": body}
@@ -69,12 +89,12 @@ class Session:
             self._send(message)
 
     def _on_notice(self, notice: Notice) -> None:
-        if isinstance(notice, Stopped):
+        if isinstance(notice, Stopped | ProcessStarted):
             self.frames.clear()
             self.step_targets.clear()
             self.jump_targets.clear()
             self.containers.clear()
-        for event, body in events_for(notice, self.describer):
+        for event, body in events_for(notice, self.describer, self.modules):
             self.emit(event, body)
 
     async def _serve_next(self) -> None:
@@ -99,16 +119,17 @@ class Session:
                 self._send(event)
 
     async def _call(self, handler: Handler, request: _Message) -> object:
-        try:
-            arguments = msgspec.convert(
-                {} if request.arguments is None else request.arguments, handler.arguments
-            )
-        except msgspec.ValidationError as error:
-            raise DebugError(
-                f"Correct the arguments of {request.command}: {error}.".replace("`$.", "`")
-            ) from None
-        with self.debugger.control.require_stop().reading() if handler.needs_stop else nullcontext():
+        arguments = convert(request.command, request.arguments, handler.arguments)
+        with (
+            trio.CancelScope() as scope,
+            self.progress.during(handler.title, request.seq, scope if handler.cancellable else None),
+            self.debugger.control.require_stop().reading() if handler.needs_stop else nullcontext(),
+        ):
             return await handler.function(self, arguments)
+        raise DebugError("cancelled")
+
+    def _send_event(self, event: str, body: Json) -> None:
+        self._send({"type": "event", "event": event, "body": body})
 
     def _send(self, message: Json) -> None:
         message["seq"] = self._seq + 1

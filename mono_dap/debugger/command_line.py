@@ -14,18 +14,24 @@ from mono_dap.symbols import Assembly, SymbolError
 class CommandLine(Struct):
     arguments: list[str]
     cwd: str
-    env: dict[str, str]
+    env: dict[str, str | None]
+    """Changes to the environment in which it starts."""
 
 
 def command_line(options: LaunchOptions, preparation: Preparation) -> CommandLine:
     if options.cwd and not os.path.isdir(options.cwd):
         raise DebugError(f"The working directory {options.cwd} does not exist: correct cwd.")
     program = _find_program(options)
-    env = {name: value for name, value in (os.environ | options.env).items() if value is not None}
+    env = dict(options.env)
+    inherited = os.environ | env
     if preparation.debug_settings:
-        env["MONO_DEBUG"] = ",".join(filter(None, [env.get("MONO_DEBUG"), *preparation.debug_settings]))
-    runtime = _find_runtime(options.runtime_executable, env.get("PATH"))
-    arguments = [runtime, *preparation.runtime_options, *options.runtime_args, program, *options.args]
+        env["MONO_DEBUG"] = ",".join(filter(None, [inherited.get("MONO_DEBUG"), *preparation.debug_settings]))
+    ours = preparation.runtime_options
+    if ours and options.pass_debug_options_via_environment_variable:
+        env["MONO_ENV_OPTIONS"] = " ".join(filter(None, [*ours, inherited.get("MONO_ENV_OPTIONS")]))
+        ours = ()
+    runtime = _find_runtime(options.runtime_executable, inherited.get("PATH"))
+    arguments = [runtime, *ours, *options.runtime_args, program, *options.args]
     return CommandLine(arguments, options.cwd or os.path.dirname(program), env)
 
 

@@ -1,18 +1,19 @@
-"""One debugging session from before its launch to after its end."""
+"""One debugging session from before its launch or attach, through any restarts, to after its end."""
 
 import os
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, aclosing
 
 import trio
 
 from mono_dap.debugger.breakpoints import Breakpoints
+from mono_dap.debugger.console import Console
 from mono_dap.debugger.control import RunControl
-from mono_dap.debugger.debuggee import Debuggee
-from mono_dap.debugger.notices import Finished, Notice, Notify, Output, Stopped
-from mono_dap.debugger.options import LaunchOptions
+from mono_dap.debugger.debuggee import Debuggee, RunInTerminal
+from mono_dap.debugger.notices import Finished, Notify
+from mono_dap.debugger.options import AttachOptions, LaunchOptions
+from mono_dap.debugger.run import Run
 from mono_dap.debugger.sources import Sources
-from mono_dap.engine.errors import DebugError, Disconnected, describe
+from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import Engine
 
 
@@ -24,92 +25,108 @@ class Debugger:
         self.breakpoints = Breakpoints(self.sources, notify)
         self.configured = trio.Event()
         """Set once the user's breakpoints are in, which the program waits for."""
+        self.run_in_terminal: RunInTerminal | None = None
+        """Set if the editor has terminals."""
         self._nursery = nursery
         self._notify = notify
         self._caught_up = caught_up
-        self._control: RunControl | None = None
-        self._life: trio.CancelScope | None = None
-        self._over = trio.Event()
+        self._run: Run | None = None
+        self._is_restarting = False
+        self._is_ending = False
 
     @property
     def is_live(self) -> bool:
-        return self._control is not None
+        return self._run is not None and self._run.control is not None
 
     @property
     def control(self) -> RunControl:
-        if self._control is None:
-            raise Disconnected if self._over.is_set() else DebugError("No program is being debugged yet.")
-        return self._control
+        run = self._run
+        if run and run.control:
+            return run.control
+        if run and run.over.is_set():
+            raise Disconnected
+        if run and run.has_started:
+            raise DebugError("The program runs without debugging: start it again without noDebug.")
+        raise DebugError("No program is being debugged yet.")
 
-    async def launch(self, options: LaunchOptions) -> None:
-        if self._life is not None:
+    @property
+    def options(self) -> LaunchOptions | AttachOptions:
+        if self._run is None:
+            raise DebugError("No program is being debugged yet.")
+        return self._run.options
+
+    async def begin(self, options: LaunchOptions | AttachOptions) -> None:
+        """Launches or attaches. After a failure or a cancellation, another try may follow."""
+        if self._run is not None:
             raise DebugError("This session already has its program: start another session.")
-        self.sources.configure(options.source_file_map, [os.path.abspath(options.cwd or "")])
-        self._life, self._over = trio.CancelScope(), trio.Event()
-        if failure := await self._nursery.start(self._live, options, self._life):
-            self._life = None
-            raise failure
-
-    async def terminate(self) -> None:
-        """Ends the program, and returns once it and everything that we started for it are gone."""
-        if self._life is not None:
-            self._life.cancel()
-            await self._over.wait()
-
-    async def _live(
-        self,
-        options: LaunchOptions,
-        life: trio.CancelScope,
-        task_status: trio.TaskStatus[BaseException | None],
-    ) -> None:
-        failure: BaseException = DebugError("The launch was cancelled.")
-        started = False
-        exit_code = None
-        debuggee = Debuggee(options, self._notify, self._caught_up, self._nursery)
-
-        def notify(notice: Notice) -> None:
-            if isinstance(notice, Stopped):
-                debuggee.drain_output()
-            self._notify(notice)
-
         try:
-            async with aclosing(debuggee):
-                with life:
-                    async with _open_engine(options, debuggee) as engine:
-                        self._control = RunControl(
-                            engine, options, self.breakpoints, self.sources, self.configured, notify
-                        )
-                        started = True
-                        task_status.started(None)
-                        try:
-                            ended = await self._control.run()
-                        finally:
-                            self._control = None
-                            self.breakpoints.disconnect()
-                            if life.cancel_called:
-                                debuggee.kill()
-                        if ended.problem:
-                            raise DebugError(ended.problem)
-                    exit_code = await debuggee.exit_code()
-        except Exception as error:  # noqa: BLE001 - whatever went wrong, the session must end in order.
-            failure = DebugError(describe(error))
-            if started:
-                self._notify(Output("console", f"{failure}\n"))
-        self._over.set()
-        if started:
-            self._notify(Finished(exit_code))
-        else:
-            task_status.started(failure)
+            await self._start(options)
+        except BaseException:
+            self._run = None
+            raise
 
+    async def restart(self, options: LaunchOptions | AttachOptions) -> None:
+        """Launches or attaches afresh, keeping the breakpoints. If that fails, the session is over."""
+        old = self._run
+        if old is None or not old.has_started or self._is_restarting:
+            raise DebugError("The program is still starting: restart it once it runs.")
+        if old.over.is_set():
+            raise DebugError("The session is over: start another.")
+        self._is_restarting = True
+        try:
+            await old.end()
+            old.retract()
+            if self._is_ending:
+                raise Disconnected
+            await self._start(options)
+        except BaseException:
+            self._notify(Finished(None))
+            raise
+        finally:
+            self._is_restarting = False
 
-def _open_engine(options: LaunchOptions, debuggee: Debuggee) -> AbstractAsyncContextManager[Engine]:
-    search_paths = options.symbol_search_paths
-    if options.engine == "native":
-        from mono_dap.engine import native
+    async def end(self, *, terminate: bool | None = None) -> None:
+        """Ends the program or lets it run on; by default, only one that we launched is ended."""
+        if self._run is not None:
+            self._is_ending = self._run.has_started
+            await self._run.end(terminate)
 
-        return native.launch(
-            debuggee.spawn, debugger_path=options.native_debugger_path, search_paths=search_paths
-        )
-    from mono_dap.engine import soft
+    def take_input(self, line: str) -> bool:
+        """Gives a line to a launched program, if that is running."""
+        run = self._run
+        if run is None or run.debuggee is None or not run.has_started or run.over.is_set():
+            return False
+        if run.control and run.control.stop:
+            return False
+        run.debuggee.type(line + "\n")
+        return True
 
-    return soft.launch(debuggee.spawn, search_paths=search_paths)
+    async def _start(self, options: LaunchOptions | AttachOptions) -> None:
+        debuggee = self._debuggee(options) if isinstance(options, LaunchOptions) else None
+        self.sources.configure(options.source_file_map, [os.path.abspath(options.cwd or "")])
+
+        def take_control(engine: Engine, notify: Notify) -> RunControl:
+            return RunControl(engine, options, self.breakpoints, self.sources, self.configured, notify)
+
+        run = self._run = Run(options, debuggee, self._notify)
+
+        async def live() -> None:
+            exit_code = await run.live(take_control, self.breakpoints.disconnect)
+            if run.has_started and not (self._is_restarting and run.was_ended):
+                self._notify(Finished(exit_code))
+
+        self._nursery.start_soon(live)
+        await run.started()
+
+    def _debuggee(self, options: LaunchOptions) -> Debuggee:
+        console = options.console or ("externalTerminal" if options.external_console else "internalConsole")
+        if console == "internalConsole":
+            return Console(options.stdin_file, self._notify, self._caught_up, self._nursery)
+        if self.run_in_terminal is None:
+            raise DebugError(f'This editor cannot open an {console}: use "console": "internalConsole".')
+        if options.stdin_file:
+            raise DebugError('A program in a terminal reads from it: remove stdinFile or "console".')
+        from mono_dap.debugger.terminal import Terminal
+
+        title = os.path.basename(options.program)
+        return Terminal(self.run_in_terminal, external=console == "externalTerminal", title=title)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from mono_dap.engine.events import ThreadExited, ThreadStarted
+from mono_dap.engine.events import ModulesLoaded, ModuleUnloaded, ThreadExited, ThreadStarted
 
 if TYPE_CHECKING:
     from mono_dap.debugger.breakpoints import Breakpoint
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class ProcessStarted(Struct):
     name: str
     pid: int | None
+    method: Literal["launch", "attach"]
 
 
 class Output(Struct):
@@ -40,5 +41,15 @@ class Finished(Struct):
     exit_code: int | None
 
 
-Notice = ProcessStarted | Output | BreakpointChanged | Stopped | ThreadStarted | ThreadExited | Finished
+Notice = (
+    ProcessStarted
+    | Output
+    | BreakpointChanged
+    | Stopped
+    | ThreadStarted
+    | ThreadExited
+    | ModulesLoaded
+    | ModuleUnloaded
+    | Finished
+)
 Notify = Callable[[Notice], None]

@@ -1,4 +1,4 @@
-"""What a launch configuration can say."""
+"""What a launch or attach configuration can say."""
 
 from typing import Annotated, Literal
 
@@ -12,6 +12,10 @@ class Options(Struct, kw_only=True, rename="camel"):
     ] = "soft"
     native_debugger_path: Annotated[
         str | None, Meta(description="The native debugger's executable, if it is not on PATH.")
+    ] = None
+    cwd: Annotated[
+        str | None,
+        Meta(description="Where to seek sources, and a launch's working directory (default: the program's)."),
     ] = None
     stop_at_entry: Annotated[bool, Meta(description="Stop at the first statement of Main.")] = False
     just_my_code: Annotated[
@@ -29,9 +33,6 @@ class Options(Struct, kw_only=True, rename="camel"):
 class LaunchOptions(Options, kw_only=True):
     program: Annotated[str, Meta(description="The assembly to run.")]
     args: Annotated[tuple[str, ...], Meta(description="The program's arguments, passed exactly.")] = ()
-    cwd: Annotated[str | None, Meta(description="The working directory. Default: the program's folder.")] = (
-        None
-    )
     env: Annotated[
         dict[str, str | None], Meta(description="Environment variables to add, or with null to remove.")
     ] = {}
@@ -39,3 +40,27 @@ class LaunchOptions(Options, kw_only=True):
         str | None, Meta(description="The Mono runtime. Default: mono from PATH.")
     ] = None
     runtime_args: Annotated[tuple[str, ...], Meta(description="Arguments for the runtime itself.")] = ()
+    console: Annotated[
+        Literal["internalConsole", "integratedTerminal", "externalTerminal"] | None,
+        Meta(description="Where the program's input and output are. Default: the debug console."),
+    ] = None
+    external_console: Annotated[bool, Meta(description="The old way to ask for externalTerminal.")] = False
+    stdin_file: Annotated[
+        str | None, Meta(description="A file for the program to read, instead of the debug console.")
+    ] = None
+    no_debug: Annotated[bool, Meta(description="Only run the program.")] = False
+    pass_debug_options_via_environment_variable: Annotated[
+        bool, Meta(description="Give the runtime our options in MONO_ENV_OPTIONS, as a wrapper may need.")
+    ] = False
+
+
+class AttachOptions(Options, kw_only=True):
+    address: Annotated[
+        str, Meta(min_length=1, description="The program's host, or with listen the address to listen on.")
+    ] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535, description="The port of Mono's debugger agent.")]
+    listen: Annotated[bool, Meta(description="Wait for the program to connect to us.")] = False
+    timeout: (
+        Annotated[float, Meta(gt=0, description="Seconds to wait for it. Default: 10, or 300 with listen.")]
+        | None
+    ) = None

@@ -15,6 +15,9 @@ class Module:
         self.path = path
         self._read = read
         self._problem: str | None = None
+        self.symbols_were_sought = False
+        self.symbols_advice: str | None = None
+        """Why there are no symbols, when the engine knows better than the files tell."""
 
     @classmethod
     def from_file(cls, name: str, path: str, mvid: str, search_paths: tuple[str, ...] = ()) -> "Module":
@@ -36,14 +39,19 @@ class Module:
             self._problem = str(error)
             return None
 
+    def supply(self, found: Assembly | str) -> None:
+        """Gives the module an image from elsewhere than its path, or the reason that it has none."""
+        self.assembly, self._problem = (None, found) if isinstance(found, str) else (found, None)
+
     @property
     def symbols(self) -> Symbols | None:
+        self.symbols_were_sought = True
         return self.assembly.symbols if self.assembly else None
 
     @property
     def problem(self) -> str | None:
         """Why there are no symbols, or None when there are."""
-        return self.assembly.symbols_problem if self.assembly else self._problem
+        return self.symbols_advice or (self.assembly.symbols_problem if self.assembly else self._problem)
 
     def method_symbols(self, token: int) -> MethodSymbols | None:
         """A method's lines and locals. A corrupt record counts as none, so that the session goes on."""

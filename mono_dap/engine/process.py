@@ -1,22 +1,17 @@
-"""Starting the debuggee, so that it gets its arguments exactly and never outlives us."""
+"""Starting processes, so that they get their arguments exactly and never outlive us."""
 
-import ctypes
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Protocol
 
 import trio
 from msgspec import Struct
 
+from mono_dap.engine import launcher
 from mono_dap.engine.errors import DebugError
-
-_PR_SET_PDEATHSIG = 1
-_PR_SET_PTRACER = 0x59616D61
-_PTRACE_TRACEME = 0
-_PTRACE_DETACH = 17
 
 
 class Preparation(Struct, frozen=True):
@@ -36,67 +31,56 @@ class Spawn(Protocol):
 
 
 class Child:
-    """A process in a session of its own that the kernel kills when we die, however we die."""
+    """A process in a session of its own. Unless given another `tether`, the kernel kills it when we die."""
 
     def __init__(
         self,
         command: Sequence[str],
         *,
         cwd: str | None = None,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str | None] | None = None,
         inherited_fd: int | None = None,
         hold: bool = False,
+        tether: Callable[[], object] = launcher.die_with_parent,
+        stdio: tuple[int, int, int] = (subprocess.PIPE,) * 3,
     ) -> None:
-        libc = ctypes.CDLL(None)
-        adapter = os.getpid()
-
-        def prepare() -> None:
-            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-            # Under Yama only ancestors may trace a process, and our native debugger is its sibling.
-            libc.prctl(_PR_SET_PTRACER, adapter)
-            if hold and libc.ptrace(_PTRACE_TRACEME, 0, None, None) != 0:
-                raise PermissionError
-
+        """`env` holds changes to our environment. `stdin`, `stdout` and `stderr` need the default `stdio`."""
         try:
-            # Not trio's open_process: it forks on a worker thread, whose end would fire the death signal.
-            self._popen = subprocess.Popen(
+            popen = self._popen = launcher.start(
                 command,
+                env=env or {},
+                inherited_fd=inherited_fd,
+                hold=hold,
+                adapter=os.getpid(),
+                tether=tether,
                 cwd=cwd,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stdin=stdio[0],
+                stdout=stdio[1],
+                stderr=stdio[2],
                 bufsize=0,
-                pass_fds=() if inherited_fd is None else (inherited_fd,),
                 start_new_session=True,
-                preexec_fn=prepare,
             )
-        except subprocess.SubprocessError:
-            raise DebugError(
-                "This system denies ptrace, which the native engine needs: allow it (kernel.yama.ptrace_scope"
-                ' at most 1; SYS_PTRACE in a container) or use "engine": "soft".'
-            ) from None
-        except (OSError, ValueError) as error:
-            raise DebugError(f"Cannot start {command[0]}: {error}.") from None
-        self.pid = self._popen.pid
+        except launcher.StartError as error:
+            raise DebugError(str(error)) from None
+        self.pid = popen.pid
         self._pidfd = os.pidfd_open(self.pid)
         self._reaping = trio.Lock()
-        self.stdin, self.stdout, self.stderr = map(
-            _adopt, (self._popen.stdin, self._popen.stdout, self._popen.stderr)
-        )
-        if hold:
-            os.waitpid(self.pid, 0)
-            libc.ptrace(_PTRACE_DETACH, self.pid, None, ctypes.c_void_p(signal.SIGSTOP))
+        self._pipes = [_adopt(pipe) for pipe in (popen.stdin, popen.stdout, popen.stderr) if pipe]
+        if self._pipes:
+            self.stdin, self.stdout, self.stderr = self._pipes
 
-    async def wait(self) -> int:
-        """The exit code, which for a death by signal is 128 plus its number, as in a shell."""
+    async def status(self) -> int:
+        """Waits for the exit code, or for the negated number of the signal that ended the process."""
         async with self._reaping:
             if self._popen.returncode is None:
                 await trio.lowlevel.wait_readable(self._pidfd)
             # A tracer sees the death first, and until it has, the process cannot be reaped.
             while (code := self._popen.poll()) is None:
                 await trio.sleep(0.002)
-        return code if code >= 0 else 128 - code
+        return code
+
+    async def wait(self) -> int:
+        return shell_code(await self.status())
 
     def kill(self) -> None:
         """Kills the process and what it started. Once it has been reaped, its id may be another's."""
@@ -107,10 +91,15 @@ class Child:
     async def aclose(self) -> None:
         self.kill()
         with trio.move_on_after(5, shield=True):
-            await self.wait()
-        for stream in (self.stdin, self.stdout, self.stderr):
+            await self.status()
+        for stream in self._pipes:
             stream.close()
         os.close(self._pidfd)
+
+
+def shell_code(status: int) -> int:
+    """The exit code as a shell gives it: for a death by signal, 128 plus its number."""
+    return status if status >= 0 else 128 - status
 
 
 class _Pipe(Protocol):
@@ -118,8 +107,7 @@ class _Pipe(Protocol):
     def close(self) -> None: ...
 
 
-def _adopt(pipe: _Pipe | None) -> trio.lowlevel.FdStream:
-    assert pipe is not None
+def _adopt(pipe: _Pipe) -> trio.lowlevel.FdStream:
     stream = trio.lowlevel.FdStream(os.dup(pipe.fileno()))
     pipe.close()
     return stream

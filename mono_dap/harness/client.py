@@ -53,10 +53,11 @@ class Client:
         *,
         cwd: StrPath | None = None,
         env: Mapping[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Self:
         """Starts an adapter that speaks on its standard input and output."""
-        return cls(ProcessTransport(command, cwd, env), timeout)
+        return cls(ProcessTransport(command, cwd, env, pass_fds), timeout)
 
     @classmethod
     def connect(cls, port: int, host: str = "127.0.0.1", *, timeout: float = DEFAULT_TIMEOUT) -> Self:

@@ -90,10 +90,13 @@ class Session:
         *,
         source: StrPath | None = None,
         on_output: Callable[[str, str], None] | None = None,
+        pass_fds: Sequence[int] = (),
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Self:
         """Starts an adapter, by default mono-dap."""
-        return cls(Client.spawn(adapter, timeout=timeout), source=source, on_output=on_output)
+        return cls(
+            Client.spawn(adapter, pass_fds=pass_fds, timeout=timeout), source=source, on_output=on_output
+        )
 
     def initialize(self, **arguments: Any) -> Json:
         """Returns the adapter's capabilities. Call it before `launch` to change what the client claims."""
@@ -189,6 +192,15 @@ class Session:
         for stop in self.stops(timeout=timeout):
             raise HarnessError(f"On the way to its end, the program stopped: {stop}.", self.client.tail())
         return self.exit_code
+
+    def restart(self, **options: Any) -> None:
+        """Starts the program again, with new options if any are given, and does not wait."""
+        self.client.request("restart", {"arguments": options} if options else {})
+        self._leave_stop()
+
+    def type(self, line: str) -> None:
+        """Enters a line in the debug console, which is input for a program that is running."""
+        self.client.request("evaluate", {"expression": line, "context": "repl"})
 
     def threads(self) -> list[Thread]:
         return list_threads(self.client)

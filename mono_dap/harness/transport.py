@@ -27,7 +27,11 @@ class ProcessTransport:
     """An adapter that we start, and that speaks on its standard input and output."""
 
     def __init__(
-        self, command: Sequence[StrPath], cwd: StrPath | None, env: Mapping[str, str] | None
+        self,
+        command: Sequence[StrPath],
+        cwd: StrPath | None,
+        env: Mapping[str, str] | None,
+        pass_fds: Sequence[int] = (),
     ) -> None:
         # A file, since a pipe that nobody reads would block the adapter.
         self._stderr_file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -41,6 +45,7 @@ class ProcessTransport:
                 stderr=self._stderr_file,
                 cwd=cwd,
                 env=env,
+                pass_fds=pass_fds,
                 start_new_session=True,
             )
         except OSError as error:

@@ -1,21 +1,49 @@
-"""Starting and ending a session."""
+"""Starting and ending a session, and giving up a request."""
+
+from typing import Any
 
 from mono_dap.dap.client import Client, Json
-from mono_dap.dap.registry import Arguments, capabilities, request
+from mono_dap.dap.registry import Arguments, capabilities, convert, request
 from mono_dap.dap.session import Session
-from mono_dap.debugger.options import LaunchOptions
+from mono_dap.debugger.options import AttachOptions, LaunchOptions
+
+
+class RestartArguments(Arguments):
+    arguments: dict[str, Any] | None = None
+
+
+class DisconnectArguments(Arguments):
+    terminate_debuggee: bool | None = None
+
+
+class CancelArguments(Arguments):
+    request_id: int | None = None
+    progress_id: str | None = None
 
 
 @request("initialize", holds_events=True)
 async def initialize(session: Session, arguments: Client) -> Json:
     session.describer.client = arguments
+    session.progress.is_wanted = arguments.supports_progress_reporting
+
+    async def run_in_terminal(command: list[str], cwd: str, title: str, external: bool) -> None:
+        kind = "external" if external else "integrated"
+        await session.ask("runInTerminal", {"kind": kind, "title": title, "cwd": cwd, "args": command})
+
+    if arguments.supports_run_in_terminal_request:
+        session.debugger.run_in_terminal = run_in_terminal
     session.emit("initialized", {})
     return capabilities()
 
 
-@request("launch")
+@request("launch", cancellable=True, title="Starting the program")
 async def launch(session: Session, arguments: LaunchOptions) -> None:
-    await session.debugger.launch(arguments)
+    await session.debugger.begin(arguments)
+
+
+@request("attach", cancellable=True, title="Waiting for the program")
+async def attach(session: Session, arguments: AttachOptions) -> None:
+    await session.debugger.begin(arguments)
 
 
 @request("configurationDone", supportsConfigurationDoneRequest=True)
@@ -23,12 +51,25 @@ async def configuration_done(session: Session, arguments: Arguments) -> None:
     session.debugger.configured.set()
 
 
+@request("restart", cancellable=True, title="Restarting the program", supportsRestartRequest=True)
+async def restart(session: Session, arguments: RestartArguments) -> None:
+    options = session.debugger.options
+    if arguments.arguments:
+        options = convert("restart", arguments.arguments, type(options))
+    await session.debugger.restart(options)
+
+
 @request("terminate", holds_events=True, supportsTerminateRequest=True)
 async def terminate(session: Session, arguments: Arguments) -> None:
-    await session.debugger.terminate()
+    await session.debugger.end(terminate=True)
 
 
-@request("disconnect")
-async def disconnect(session: Session, arguments: Arguments) -> None:
-    await session.debugger.terminate()
+@request("disconnect", supportTerminateDebuggee=True)
+async def disconnect(session: Session, arguments: DisconnectArguments) -> None:
+    await session.debugger.end(terminate=arguments.terminate_debuggee)
     session.closed.set()
+
+
+@request("cancel", supportsCancelRequest=True)
+async def cancel(session: Session, arguments: CancelArguments) -> None:
+    session.progress.cancel(arguments.request_id, arguments.progress_id)

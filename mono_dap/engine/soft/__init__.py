@@ -1,8 +1,7 @@
 """The soft engine: a client of the debugger agent inside the Mono runtime."""
 
-import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 
 import trio
 
@@ -11,14 +10,16 @@ from mono_dap.engine.interface import Engine
 from mono_dap.engine.process import Preparation, Spawn
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.engine import SoftEngine
+from mono_dap.engine.soft.network import connected_pair
 
 GREETING_SECONDS = 30
+_FAREWELL_SECONDS = 2
 
 
 @asynccontextmanager
 async def launch(spawn: Spawn, *, search_paths: tuple[str, ...]) -> AsyncIterator[Engine]:
     """The runtime inherits a socket that is already connected, so no port stays open for anyone else."""
-    ours, theirs = _connected_pair()
+    ours, theirs = connected_pair()
     with ours:
         with theirs:
             option = f"--debugger-agent=transport=socket-fd,address={theirs.fileno()}"
@@ -31,20 +32,45 @@ async def launch(spawn: Spawn, *, search_paths: tuple[str, ...]) -> AsyncIterato
             raise DebugError(
                 "The runtime did not start Mono's debugger agent. Check runtimeExecutable and runtimeArgs."
             ) from None
-        engine = SoftEngine(agent, search_paths)
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(engine.serve, True)
+        async with _serving(agent, search_paths, suspended=True) as engine:
             await agent.negotiate()
             yield engine
-            nursery.cancel_scope.cancel()
 
 
-def _connected_pair() -> tuple[socket.socket, socket.socket]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        ours = socket.socket()
-        ours.connect(listener.getsockname())
-        while True:
-            theirs, peer = listener.accept()
-            if peer == ours.getsockname():
-                return ours, theirs
-            theirs.close()  # Another local user was quicker.
+@asynccontextmanager
+async def attach(
+    meeting: AbstractAsyncContextManager[Agent],
+    *,
+    search_paths: tuple[str, ...],
+    must_exit: Callable[[], bool],
+) -> AsyncIterator[Engine]:
+    """However the block is left, the program runs on and takes another debugger, unless it `must_exit`."""
+    async with meeting as agent, _serving(agent, search_paths, suspended=False) as engine:
+        try:
+            with trio.move_on_after(GREETING_SECONDS) as patience:
+                await agent.negotiate()
+                await agent.learn_start()
+            if patience.cancelled_caught:
+                raise DebugError("The program's debugger agent stopped answering. Restart the program.")
+            yield engine
+        finally:
+            with trio.move_on_after(_FAREWELL_SECONDS, shield=True), suppress(DebugError):
+                await (agent.exit(0) if must_exit() else agent.dispose())
+
+
+@asynccontextmanager
+async def _serving(agent: Agent, search_paths: tuple[str, ...], *, suspended: bool) -> AsyncIterator[Engine]:
+    """The connection is served until the block is left, even once cancelled, so that it can say goodbye."""
+    engine = SoftEngine(agent, search_paths)
+    scope = trio.CancelScope(shield=True)
+
+    async def serve() -> None:
+        with scope:
+            await engine.serve(suspended)
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(serve)
+        try:
+            yield engine
+        finally:
+            scope.cancel()

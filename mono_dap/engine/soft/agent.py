@@ -163,21 +163,21 @@ class Agent:
         self.features = Features.of(major, minor)
         self._send(0x0108, _ints(major, self.features.minor), _nothing)
 
-    async def hold_start(self) -> None:
-        """Makes the start event a suspending one, whether or not the program waited for us."""
+    async def learn_start(self) -> None:
+        """Corrects the start event if the program is waiting for us although the event says that it is not."""
         start = await self._starts[1].receive()
         if start.suspends:
             return
-        start.suspends, event = True, start.events[0]
+        event = start.events[0]
         # Before 2.57 the event does not tell, but only a thread that waits can be given a call.
         corlib = await self._send(0x1406, self._domains.pack(event.subject), self._assemblies.read)
         static_method, *_ = await self.type_methods(await self.type_by_name(corlib, "System.Math"))
         self._held_threads.add(event.thread)
         if event.thread and await self.probe_parked(event.thread, static_method):
             self.holds += 1
+            start.suspends = True
         else:
             self._held_threads.clear()
-            await self.suspend()
 
     # Running
 

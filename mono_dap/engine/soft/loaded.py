@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.connection import AgentError
+from mono_dap.engine.soft.images import Images, can_wait
 from mono_dap.engine.types import TypeSystem
 
 
@@ -12,7 +13,7 @@ class LoadedModules:
     def __init__(self, agent: Agent, types: TypeSystem, search_paths: tuple[str, ...]) -> None:
         self._agent = agent
         self._types = types
-        self._search_paths = search_paths
+        self._images = Images(agent, search_paths)
         self._by_id: dict[int, Module] = {}
         self._by_image: dict[tuple[str, str], Module] = {}
         self._ids: dict[Module, dict[int, int]] = {}
@@ -28,32 +29,55 @@ class LoadedModules:
     def domain_of(self, assembly: int) -> int:
         return self._domain_of[assembly]
 
-    async def learn(self, assemblies: Iterable[int]) -> None:
+    async def learn(self, assemblies: Iterable[int], domain: int | None = None) -> None:
         """Makes these ids known. Their types can turn up before the agent announces them."""
         agent = self._agent
-        asked = [
-            (each, agent.assembly_name(each), agent.assembly_domain(each), agent.assembly_module(each))
-            for each in dict.fromkeys(assemblies)
-            if each not in self._by_id
-        ]
+        assemblies = list(dict.fromkeys(assemblies))
+        unknown = [each for each in assemblies if each not in self._by_id]
+        asked = [(each, agent.assembly_name(each), agent.assembly_module(each)) for each in unknown]
+        homes = dict.fromkeys(unknown, domain) if domain else await self._homes(unknown)
         infos = [agent.module_info(await module_id) for *_, module_id in asked]
-        for (assembly, name, domain, _), reply in zip(asked, infos, strict=True):
-            info = await reply
+        for (assembly, name, _), reply in zip(asked, infos, strict=True):
+            info, simple_name = await reply, (await name).partition(",")[0]
             module = self._by_image.get((info.path, info.mvid))
             if module is None:
-                simple_name = (await name).partition(",")[0]
-                module = Module.from_file(simple_name, info.path, info.mvid, self._search_paths)
-                self._by_image[info.path, info.mvid] = module
+                module = self._by_image[info.path, info.mvid] = self._images.module(simple_name, info)
                 self._types.add(module)
             self._by_id[assembly] = module
-            self._domain_of[assembly] = await domain
-            self._ids.setdefault(module, {})[await domain] = assembly
+            self._domain_of[assembly] = homes[assembly]
+            self._ids.setdefault(module, {})[homes[assembly]] = assembly
+        for assembly in assemblies:
+            if (module := self.get(assembly)) and not can_wait(module):
+                await self._images.settle(module, assembly)
+
+    async def need(self, assemblies: Iterable[int]) -> None:
+        """Like `learn`, for assemblies whose types are about to be read, with those that they refer to."""
+        await self.learn(assemblies := set(assemblies))
+        for assembly in assemblies:
+            module = self._by_id[assembly]
+            await self._images.settle(module, assembly)
+            # Where the file is the program's own, so are the class libraries, and they are read on demand.
+            if module.assembly and (module.assembly.path is None or module.assembly.path != module.path):
+                for other in map(self._types.module_named, module.assembly.references):
+                    if other and (ids := self._ids.get(other)):
+                        await self._images.settle(other, next(iter(ids.values())))
+
+    async def _homes(self, assemblies: list[int]) -> dict[int, int]:
+        """The domain to which each id belongs."""
+        agent = self._agent
+        if agent.features.assembly_domains or not assemblies:
+            return {each: await reply for each, reply in [(a, agent.assembly_domain(a)) for a in assemblies]}
+        homes = dict.fromkeys(assemblies, self.domains[0])
+        for domain in self.domains[1:]:
+            if isinstance(found := await agent.domain_assemblies(domain).outcome(), list):
+                homes |= dict.fromkeys(found, domain)
+        return homes
 
     async def learn_domain(self, domain: int) -> list[Module]:
         assemblies = await self._agent.domain_assemblies(domain).outcome()
         if isinstance(assemblies, AgentError):
             return []
-        await self.learn(assemblies)
+        await self.learn(assemblies, domain)
         return [self._by_id[assembly] for assembly in assemblies]
 
     async def id_in(self, module: Module, domain: int) -> int | None:

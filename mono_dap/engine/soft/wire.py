@@ -36,6 +36,7 @@ class Features(Struct, frozen=True):
 
     minor: int
     local_scopes: bool
+    assembly_domains: bool
     typed_pointers: bool
     tokens: bool
     """Methods can be asked for by token, and assemblies and their symbols can be downloaded."""
@@ -53,6 +54,7 @@ class Features(Struct, frozen=True):
         return cls(
             spoken,
             local_scopes=spoken >= 43,
+            assembly_domains=spoken >= 45,
             typed_pointers=spoken >= 46,
             tokens=spoken >= 47,
             misses_racing_hits=minor < 57,
