@@ -105,9 +105,7 @@ class Session:
         response: Json = {"type": "response", "request_seq": request.seq, "command": request.command}
         self._holders += holds_events
         try:
-            if handler is None:
-                raise DebugError(f"mono-dap does not support the request {request.command!r}.")
-            body = await self._call(handler, request)
+            body = self._as_input(request) or await self._call(handler, request)
             self._send(response | {"success": True} | ({} if body is None else {"body": body}))
         except Exception as error:  # noqa: BLE001 - whatever happened, the request gets its one response.
             message = describe(error).encode(errors="replace").decode()
@@ -118,7 +116,16 @@ class Session:
             for event in held:
                 self._send(event)
 
-    async def _call(self, handler: Handler, request: _Message) -> object:
+    def _as_input(self, request: _Message) -> Json | None:
+        """A line entered in the debug console while the program runs is its input, not an expression."""
+        match request.command, request.arguments:
+            case "evaluate", {"context": "repl", "expression": str(line)} if self.debugger.take_input(line):
+                return {"result": "", "variablesReference": 0}
+        return None
+
+    async def _call(self, handler: Handler | None, request: _Message) -> object:
+        if handler is None:
+            raise DebugError(f"mono-dap does not support the request {request.command!r}.")
         arguments = convert(request.command, request.arguments, handler.arguments)
         with (
             trio.CancelScope() as scope,

@@ -151,6 +151,17 @@ def compile_c(sources, *, flags=(), name=None):
     return _cached(output, _key([*command, *flags], sources), build) / output
 
 
+def compile_host(source):
+    """Builds a C program that is linked with libmono."""
+    sources = _sources(source)
+    command = [tool("gcc"), "-g", "-I/usr/include/mono-2.0"]
+
+    def build(folder):
+        _run([*command, "-o", folder / "host", *sources, "-lmonosgen-2.0"])
+
+    return _cached("host", _key(command, sources), build) / "host"
+
+
 def _sources(sources):
     return [PROGRAMS / path for path in ([sources] if isinstance(sources, str | Path) else sources)]
 

@@ -1,0 +1,80 @@
+"""Programs that run with a debugger agent before any session does, and a proxy that makes one look old."""
+
+import select
+import socket
+import struct
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+
+from mono_dap.engine.soft.wire import HANDSHAKE, PacketSplitter
+
+# The protocol version that brought each of the later commands.
+_SINCE = {0x1507: 45} | dict.fromkeys(range(0x1508, 0x150E), 47)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Program:
+    """Served.cs, talked to through its standard input and output."""
+
+    def __init__(self, runtime, assembly, port, mode="server=y,suspend=n"):
+        self.port = port
+        option = f"--debugger-agent=transport=dt_socket,address=127.0.0.1:{port},{mode}"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen([runtime, option, assembly], bufsize=0, **pipes)
+        self._heard = b""
+
+    def say(self, line):
+        self.process.stdin.write(line.encode() + b"\n")
+
+    def hear(self, text):
+        while text.encode() not in self._heard:
+            assert select.select([self.process.stdout], [], [], 20)[0], f"No {text!r} in {self._heard}"
+            data = self.process.stdout.read(4096)
+            assert data, f"The program ended without {text!r}: {self._heard}"
+            self._heard += data
+
+    def close(self):
+        self.process.kill()
+        self.process.communicate()
+
+
+@contextmanager
+def older_agent(port, minor):
+    """Gives a port that leads to the agent, which claims version 2.`minor`, and the commands too new for it."""
+    too_new = []
+
+    def relay(listener):
+        with listener.accept()[0] as client, socket.create_connection(("127.0.0.1", port)) as agent:
+            client.sendall(agent.recv(len(HANDSHAKE), socket.MSG_WAITALL))
+            agent.sendall(client.recv(len(HANDSHAKE), socket.MSG_WAITALL))
+            commands, replies, version_ids = PacketSplitter(), PacketSplitter(), set()
+            while data := (side := select.select([client, agent], [], [])[0][0]).recv(65536):
+                if side is client:
+                    for packet in commands.feed(data):
+                        if packet.code == 0x0101:
+                            version_ids.add(packet.id)
+                        if _SINCE.get(packet.code, 0) > minor:
+                            too_new.append(hex(packet.code))
+                    agent.sendall(data)
+                    continue
+                for packet in replies.feed(data):
+                    body = packet.body
+                    if packet.is_reply and packet.id in version_ids:
+                        body = body[:-4] + struct.pack(">i", minor)
+                    header = struct.pack(
+                        ">IIBH", 11 + len(body), packet.id, 0x80 * packet.is_reply, packet.code
+                    )
+                    client.sendall(header + body)
+
+    def serve(listener):
+        with suppress(OSError):
+            relay(listener)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=[listener], daemon=True).start()
+        yield listener.getsockname()[1], too_new
