@@ -45,7 +45,7 @@ class Program:
 
 @contextmanager
 def older_agent(port, minor):
-    """Gives a port that leads to the agent, which claims version 2.`minor`, and the commands too new for it."""
+    """Gives a port at which the agent claims version 2.`minor`, and the commands too new for that."""
     too_new = []
 
     def relay(listener):
