@@ -165,6 +165,8 @@ class Table:
 
     def __init__(self, name: str, layout: Any, count: int, source: Reader, context: object = None):
         self.name, self.count = name, count
+        self._searches = 0
+        self._searched: dict[str, tuple[int, ...]] = {}
         self._columns: dict[str, tuple[int, struct.Struct]] = {}
         row_format = "<"
         for field in layout.subcons:
@@ -202,7 +204,13 @@ class Table:
 
     def last_row_up_to(self, column: str, value: int) -> int:
         """The last row whose cell in a sorted column is at most `value`, or 0."""
-        return bisect_right(range(1, self.count + 1), value, key=lambda row: self.cell(row, column))
+        # Unpacking a column costs about as much as one search for each 256 rows, so wait for that many.
+        self._searches += 1
+        if self._searches <= self.count >> 8:
+            return bisect_right(range(1, self.count + 1), value, key=lambda row: self.cell(row, column))
+        if column not in self._searched:
+            self._searched[column] = self.column(column)
+        return bisect_right(self._searched[column], value)
 
     def rows_with(self, column: str, value: int) -> range:
         """The rows that hold `value` in a sorted column."""
