@@ -146,14 +146,17 @@ class SoftEngine(SoftData):
         event = reports[0]
         thread = await self._threads.number(event.thread)
         escapes = await self._throws.escapes(reports)
+        root = self.types.primitive(ElementType.OBJECT)
+        (exception,) = await self._decoder.values([(Tag.CLASS, event.subject)], [root])
+        # The agent needs minutes to list an overflowed stack, and answers nothing meanwhile.
+        if not isinstance(exception, Object) or exception.type.name == "System.StackOverflowException":
+            return None
         # An exception that ends the process can be announced twice: where it is, or with no stack left.
         stack = [(frame.method, frame.il_offset) for frame in (await self._stacks.of(thread)).raws]
         before, self._last_throw = self._last_throw, (thread, event.subject, stack)
         if escapes and before and before[:2] == (thread, event.subject) and stack in ([], before[2]):
             return None
-        root = self.types.primitive(ElementType.OBJECT)
-        (exception,) = await self._decoder.values([(Tag.CLASS, event.subject)], [root])
-        return events.ExceptionThrown(thread, exception, escapes) if isinstance(exception, Object) else None
+        return events.ExceptionThrown(thread, exception, escapes)
 
     # Running
 
