@@ -58,7 +58,8 @@ class ExceptionFilters:
         """The gravest of the user's filters that the exception falls under."""
         thrown = throw.exception.type
         wanted = {name for name, each in self._conditions.items() if any(one.admits(thrown) for one in each)}
-        if not wanted:
+        # An overflowed stack is too deep to read, so the runtime is left to report it.
+        if not wanted or thrown.name == "System.StackOverflowException":
             return None
         frames = managed(await engine.frames(throw.thread))
         corlib = engine.types.corlib
@@ -66,7 +67,7 @@ class ExceptionFilters:
             index
             for index, frame in enumerate(frames)
             if _runtime_catches(frame)
-            or ((not throw.escapes or frame.method.module is corlib) and _handler(frame, thrown))
+            or _handler(frame, thrown, filters_pass=not throw.escapes or frame.method.module is corlib)
         )
         catcher = next(handlers, None)
         if catcher is None and thrown.name != "System.Threading.ThreadAbortException":
@@ -91,14 +92,12 @@ def _runtime_catches(frame: ManagedFrame) -> bool:
     return name in _RUNTIME_CATCHERS or f"{frame.method.owner.name}.{name}" in _RUNTIME_CATCHERS
 
 
-def _handler(frame: ManagedFrame, thrown: Type) -> ExceptionClause | None:
-    """The frame's clause that takes an exception. A `when` filter is taken to pass if its type fits."""
+def _handler(frame: ManagedFrame, thrown: Type, *, filters_pass: bool = True) -> ExceptionClause | None:
+    """The frame's clause that takes an exception. We cannot run a `when` filter, only check its type."""
     body = frame.method.definition.body
+    kinds = (ClauseKind.CATCH, ClauseKind.FILTER) if filters_pass else (ClauseKind.CATCH,)
     for clause in body.clauses if body else ():
-        if (
-            clause.kind in (ClauseKind.CATCH, ClauseKind.FILTER)
-            and clause.try_start <= frame.il_offset < clause.try_end
-        ):
+        if clause.kind in kinds and clause.try_start <= frame.il_offset < clause.try_end:
             caught = clause.catch_type
             if clause.filter_offset is not None:
                 from mono_dap.symbols import il
@@ -126,7 +125,7 @@ async def _user_handles(
         if not (
             clause
             and is_async(frame.method.definition)
-            and clause.handler_start == final_handler(frame.method)
+            and clause.handler_start in final_handler(frame.method)
         ):
             return clause is not None and user_code.owns(frame)
         if machines.is_first_run(frames, catcher):

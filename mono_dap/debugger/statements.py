@@ -89,10 +89,17 @@ def is_yield(frame: ManagedFrame) -> bool:
     return any(il.member(definition.assembly, each.token).name in CURRENT_FIELDS for each in stores)
 
 
-def final_handler(method: Method) -> int | None:
-    """The start of the catch block that the compiler wraps around an async method."""
+def resumptions(method: Method) -> list[int]:
+    """Where an async method has the result of each `await`."""
+    return [call.end for call in calls(method) if call.name == "GetResult"]
+
+
+def final_handler(method: Method) -> range:
+    """The catch block that the compiler wraps around an async method."""
     clauses = method.definition.body.clauses if method.definition.body else ()
-    return clauses[-1].handler_start if clauses and clauses[-1].kind is ClauseKind.CATCH else None
+    if clauses and clauses[-1].kind is ClauseKind.CATCH:
+        return range(clauses[-1].handler_start, clauses[-1].handler_end)
+    return range(0)
 
 
 def depth_for_leaving(frame: ManagedFrame) -> StepDepth | None:

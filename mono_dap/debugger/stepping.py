@@ -255,13 +255,11 @@ class Step:
         method, starts = top.method, stopping_offsets(top.method)
         offsets = {each.il_offset for each in suspensions(method.definition)}
         offsets.update(starts[-1:] if depth is StepDepth.OUT else starts)
-        offsets.update(call.end for call in statements.calls(method, starts[-1]) if call.name == "GetResult")
-        offsets.update(filter(None, [statements.final_handler(method)]))
+        offsets.update(statements.resumptions(method))
         watch = MachineWatch(places(method, offsets), method, None)
         watch.running_at = top.thread, len(frames)
         await self._follow(top, watch)
-        if top.il_offset >= starts[-1]:
-            await self._watch_the_end(frames, is_suspended=False)
+        await self._watch_the_end(frames, is_suspended=False)
         if depth is StepDepth.INTO and statements.written_calls(top):
             await self._walk(depth)
 
@@ -279,8 +277,7 @@ class Step:
             watch.running_at = None if is_suspended else (top.thread, len(frames))
             if is_suspended:
                 await self._stop_walking()
-            if top.il_offset >= starts[-1] or top.il_offset == statements.final_handler(top.method):
-                await self._watch_the_end(frames, is_suspended=is_suspended)
+            await self._watch_the_end(frames, is_suspended=is_suspended)
         return (
             self._request.depth is not StepDepth.OUT
             and top.il_offset in starts
@@ -288,17 +285,19 @@ class Step:
         )
 
     async def _watch_the_end(self, frames: list[ManagedFrame], *, is_suspended: bool) -> None:
-        """An async method is about to end. The step goes on in its caller, or in whoever waits for it."""
+        """If the async method ends or throws, the step goes on in its caller or in whoever waits for it."""
         engine, top = self._engine, frames[0]
         watch: Watch | None = None
         if not is_suspended and machines.is_first_run(frames, 0):
             watch = self._return_to(frames, len(frames) - 1)
         elif awaiter := next(filter(self._owns, await machines.awaiters_of(engine, top)), None):
             method = awaiter.method
-            resumptions = (call.end for call in statements.calls(method) if call.name == "GetResult")
+            resumptions = statements.resumptions(method)
             identity = await machines.identity_of(engine, awaiter.machine)
             watch = MachineWatch(places(method, (*resumptions, *stopping_offsets(method))), method, identity)
-        elif thread := await machines.blocked_on(engine, top):
+        elif top.il_offset >= stopping_offsets(top.method)[-1] and (
+            thread := await machines.blocked_on(engine, top)
+        ):
             blocked = managed(await engine.frames(thread))
             watch = self._return_to(blocked, len(blocked))
         await self._watch_onward(watch)

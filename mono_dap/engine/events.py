@@ -37,7 +37,7 @@ class ExceptionThrown(Halt, frozen=True):
 
     exception: Object
     escapes: bool = False
-    """The engine knows that nothing outside the core library is going to catch it."""
+    """The engine knows that no `when` filter outside the core library takes it."""
 
 
 class BreakRequested(Halt, frozen=True):

@@ -25,8 +25,8 @@ METHOD_ENTRY = -1
 class CodeLocation(Struct, frozen=True):
     """The one coordinate of the whole program. It covers every instantiation of a generic method.
 
-    The runtime can stop at each visible statement, right after each call, at the start of a catch
-    block, and at `METHOD_ENTRY`, where `this` and the arguments can be read.
+    The runtime can stop at each visible statement, right after each call, and at `METHOD_ENTRY`, where
+    `this` and the arguments can be read.
     """
 
     module: Module

@@ -33,7 +33,7 @@ static class Throws
 
     static async Task Handles()
     {
-        try { await Later("handled"); } catch (InvalidOperationException) { }
+        try { await Later("handled"); } catch (InvalidOperationException) { } // @handles
     }
 
     static void Main(string[] args)

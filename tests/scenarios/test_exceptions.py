@@ -81,3 +81,10 @@ def test_stepping_from_an_uncaught_exception_lets_the_program_end(debug):
     session.client.request("next", {"threadId": stop.thread_id})
     session.client.wait_event("terminated")
     assert session.exit_code in (1, 255)
+
+
+def test_a_step_follows_an_exception_to_the_awaiters_handler(debug):
+    session = debug("Throws.cs", args=["tasks"])
+    session.run_to("async-throw")
+    assert session.next().marker == "handles"
+    assert session.finish() == 0

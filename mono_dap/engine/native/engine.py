@@ -312,7 +312,8 @@ class NativeEngine:
     async def _on_throw(self, stop: Stopped) -> None:
         address = await self._throwing.exception(stop)
         if address and isinstance(exception := self._object_at(address), Object):
-            self._report(ExceptionThrown(self._threads.number(stop.thread), exception))
+            escapes = self._throwing.wanted is Throws.ESCAPING
+            self._report(ExceptionThrown(self._threads.number(stop.thread), exception, escapes))
 
     def _on_log(self, message: int) -> None:
         text = self._object_at(message)
