@@ -23,15 +23,26 @@ class Subject(NamedTuple):
         return _compile(name, self.build_folder)
 
     @contextmanager
-    def debug(self, name: str) -> Iterator[Session]:
+    def debug(self, name: str, *args: str) -> Iterator[Session]:
         """A new adapter that has been asked to launch a program."""
         program = self.build(name)
-        with Session.spawn(self.adapter, source=PROGRAMS / f"{name}.cs") as session:
-            yield session.launch(program=program, engine=self.engine, runtimeExecutable=self.runtime)
+        with Session.spawn(self.adapter, source=_source(name, self.build_folder)) as session:
+            yield session.launch(
+                program=program, args=args, engine=self.engine, runtimeExecutable=self.runtime
+            )
+
+
+def _source(name: str, folder: Path) -> Path:
+    if name != "Long":
+        return PROGRAMS / f"{name}.cs"
+    methods = (f"static int M{n}(int x) {{\nreturn x + {n}; }}\n" for n in range(1000))
+    text = f"class Long {{ static void Main() {{ M0(1); }}\n{''.join(methods)}}}\n"
+    (folder / "Long.cs").write_text(text)
+    return folder / "Long.cs"
 
 
 @functools.cache
 def _compile(name: str, folder: Path) -> Path:
     program = folder / f"{name}.exe"
-    subprocess.run(["mcs", "-debug", f"-out:{program}", PROGRAMS / f"{name}.cs"], check=True, timeout=60)
+    subprocess.run(["mcs", "-debug", f"-out:{program}", _source(name, folder)], check=True, timeout=60)
     return program

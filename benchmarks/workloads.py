@@ -51,6 +51,57 @@ def memory(subject: Subject) -> float:
         return peak_megabytes(adapter_pid(session.client))
 
 
+def step_with_threads(subject: Subject) -> float:
+    """Step over and refresh, with 200 idle threads"""
+    with subject.debug("Loop", "200") as session:
+        return statistics.median(_step_through_loop(session))
+
+
+def false_condition(subject: Subject) -> float:
+    """One hit whose condition is false"""
+    with subject.debug("Loop") as session:
+        session.set_breakpoints({"line": "count", "condition": "n % 999 == 0"})
+        session.resume()
+        start = now_ms()
+        stop = session.resume()
+        elapsed = now_ms() - start
+        expect(stop.locals["n"], "999")
+    return elapsed / 999
+
+
+def many_breakpoints(subject: Subject) -> float:
+    """Setting 1,000 breakpoints"""
+    with subject.debug("Long") as session:
+        session.run_to(1)
+        start = now_ms()
+        breakpoints = session.set_breakpoints(*range(3, 2003, 2))
+        elapsed = now_ms() - start
+        expect(sum(each.verified for each in breakpoints), 1000)
+    return elapsed
+
+
+def many_assemblies(subject: Subject, count: int = 200) -> float:
+    """Adapter spawned to a breakpoint, after the program has loaded 200 assemblies"""
+    library = subject.build("Long").read_bytes()
+    symbols = subject.build("Long").with_suffix(".exe.mdb").read_bytes()
+    subject.build("Loader")
+    for number in range(count):
+        copy = subject.build_folder / f"L{number:03}.dll"
+        copy.write_bytes(library.replace(b"\0Long\0", b"\0L%03d\0" % number))
+        copy.with_suffix(".dll.mdb").write_bytes(symbols)
+    start = now_ms()
+    with subject.debug("Loader", str(count)) as session:
+        stop = session.run_to("loaded")
+        elapsed = now_ms() - start
+        expect(stop.locals["distinct"], str(count))
+    return elapsed
+
+
+def two_assemblies(subject: Subject) -> float:
+    """the same with two"""
+    return many_assemblies(subject, 2)
+
+
 def _step_through_loop(session: Session) -> list[float]:
     times = []
     session.run_to("count")
@@ -67,5 +118,9 @@ def _step_through_loop(session: Session) -> list[float]:
 WORKLOADS = {
     "first-stop": Workload(first_stop, baselines.plain_run, "ms"),
     "step": Workload(step, baselines.idle_requests, "ms"),
+    "step-threads": Workload(step_with_threads, baselines.idle_requests, "ms"),
+    "false-condition": Workload(false_condition, baselines.idle_requests, "ms"),
+    "breakpoints": Workload(many_breakpoints, baselines.idle_requests, "ms"),
+    "assemblies": Workload(many_assemblies, two_assemblies, "ms"),
     "memory": Workload(memory, baselines.idle_memory, "MB"),
 }

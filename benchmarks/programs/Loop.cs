@@ -24,8 +24,14 @@ static class Loop
         }
     }
 
-    static void Main()
+    // The argument is a number of idle threads to start first.
+    static void Main(string[] args)
     {
+        int count = args.Length > 0 ? int.Parse(args[0]) : 0;
+        var started = new System.Threading.CountdownEvent(count);
+        for (int i = 0; i < count; i++)
+            new System.Threading.Thread(() => { started.Signal(); System.Threading.Thread.Sleep(-1); }) { IsBackground = true }.Start();
+        started.Wait();
         Run();
     }
 }
