@@ -34,7 +34,11 @@ class ModuleList:
 
     def page(self, start: int, length: int) -> Json:
         modules = list(self._ids)[start : start + length if length else None]
-        described = [self._describe(module, with_symbols=True) for module in modules]
+        described = [
+            self._describe(module, with_symbols=True)
+            | ({"isOptimized": module.assembly.is_optimized} if module.assembly else {})
+            for module in modules
+        ]
         return {"modules": described, "totalModules": len(self._ids)}
 
     def _describe(self, module: Module, with_symbols: bool) -> Json:
@@ -44,7 +48,7 @@ class ModuleList:
         if with_symbols:
             body["symbolStatus"] = "Symbols loaded." if module.symbols else module.problem
             if module.assembly:
-                body |= {"version": module.assembly.version, "isOptimized": module.assembly.is_optimized}
+                body["version"] = module.assembly.version
             if module.symbols and module.symbols.path:
                 body["symbolFilePath"] = module.symbols.path
         return body

@@ -57,7 +57,7 @@ class RunControl:
         self._configured = configured
         self._notify = notify
         self._sites = Sites(engine)
-        self._entry = Entry(options, self.user_code, notify)
+        self._entry = Entry(options, self.user_code, sources, notify)
         self._steps: list[Step] = []
         self._judge = Judge(
             engine, self._sites, self.user_code, self.inspector, breakpoints, self._entry, notify

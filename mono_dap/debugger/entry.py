@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from mono_dap.debugger.notices import Notify, Output
 from mono_dap.debugger.options import Options
 from mono_dap.debugger.sites import Claim, Sites
-from mono_dap.debugger.sources import stopping_offsets
+from mono_dap.debugger.sources import Sources, stopping_offsets
 from mono_dap.debugger.user_code import UserCode, has_code
 from mono_dap.engine.interface import CodeLocation
 from mono_dap.engine.modules import Module
@@ -14,7 +14,8 @@ from mono_dap.engine.types import Method, TypeSystem
 
 
 class Entry:
-    def __init__(self, options: Options, user_code: UserCode, notify: Notify) -> None:
+    def __init__(self, options: Options, user_code: UserCode, sources: Sources, notify: Notify) -> None:
+        self._sources = sources
         self._stop_wanted = options.stop_at_entry
         self._user_code = user_code
         self._notify = notify
@@ -45,11 +46,8 @@ class Entry:
             beside = (os.path.splitext(path)[0] + ".pdb", path + ".mdb")
             if module is self._user_code.program or any(map(os.path.exists, beside)):
                 text = module.problem
-        elif module.assembly.is_optimized:
-            text = (
-                f"{module.name} was built with optimizations, so some lines and variables are gone. "
-                "Rebuild it with -optimize- or the Debug configuration."
-            )
+        elif module is self._user_code.program:
+            self._sources.warn_if_optimized(module)
         if text:
             self._notify(Output("console", text + "\n"))
 

@@ -53,6 +53,7 @@ class Sources:
         self._matcher = SourceMatcher()
         self._editor_folders: dict[str, None] = {}
         self._project_folders: Sequence[str] = ()
+        self._vetted: set[Module] = set()
         self._named_by_editor: dict[Document, str] = {}
         self._found: dict[tuple[Module, Document], Source | None] = {}
 
@@ -169,7 +170,15 @@ class Sources:
             return Place(source, point)
         return listing_place(method, il_offset)
 
+    def warn_if_optimized(self, module: Module) -> None:
+        if module not in self._vetted:
+            self._vetted.add(module)
+            if module.assembly and module.assembly.is_optimized:
+                text = f"{module.name} was built with optimizations, so some lines and variables are gone. "
+                self._notify(Output("console", text + "Rebuild it with -optimize- or as Debug.\n"))
+
     def _check(self, document: Document, path: str, module: Module) -> None:
+        self.warn_if_optimized(module)
         if path not in self.edited and is_unchanged(document, path) is False:
             self.edited.add(path)
             text = f"{path} has changed since {module.name} was built, so its lines may be off. Rebuild it.\n"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import struct
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import cache, lru_cache
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import construct
@@ -84,9 +86,10 @@ class Reader:
         """One little-endian value, by its `struct` code."""
         return struct.unpack("<" + code, self.take(struct.calcsize("<" + code)))[0]
 
-    def parse(self, layout: construct.Construct[Any, Any]) -> Any:
-        """One record of a fixed size."""
-        return layout.parse(self.take(layout.sizeof()))
+    def parse(self, layout: construct.Struct) -> Any:
+        """One flat record of a fixed size."""
+        names, record = _record_shape(layout)
+        return SimpleNamespace(**dict(zip(names, record.unpack(self.take(record.size)), strict=True)))
 
     def text(self, size: int) -> str:
         return self.take(size).decode("utf-8", "replace")
@@ -148,13 +151,31 @@ class Reader:
 
 
 def _struct_code(field: Any, context: object) -> str:
-    while not isinstance(field, construct.FormatField):
+    while isinstance(field, construct.Renamed | construct.IfThenElse):
         if isinstance(field, construct.IfThenElse):
             choice: Any = field
             field = choice.thensubcon if choice.condfunc(context) else choice.elsesubcon
         else:
             field = field.subcon
-    return str(field.fmtstr[1:])
+    if isinstance(field, construct.FormatField):
+        return str(field.fmtstr[1:])
+    return f"{field.sizeof()}{'x' if isinstance(field, construct.Padded) else 's'}"
+
+
+@cache
+def _record_shape(layout: Any) -> tuple[list[str], struct.Struct]:
+    codes = "".join(_struct_code(field, None) for field in layout.subcons)
+    return [field.name for field in layout.subcons if field.name], struct.Struct("<" + codes)
+
+
+@lru_cache(maxsize=512)
+def _row_shape(layout: Any, context: Hashable) -> tuple[dict[str, tuple[int, struct.Struct]], struct.Struct]:
+    columns, row_format = {}, "<"
+    for field in layout.subcons:
+        code = _struct_code(field, context)
+        columns[field.name] = struct.calcsize(row_format), struct.Struct("<" + code)
+        row_format += code
+    return columns, struct.Struct(row_format)
 
 
 class Table:
@@ -163,17 +184,11 @@ class Table:
     Making one moves `source` past its rows. `context` decides the layout's conditional widths.
     """
 
-    def __init__(self, name: str, layout: Any, count: int, source: Reader, context: object = None):
+    def __init__(self, name: str, layout: Any, count: int, source: Reader, context: Hashable = None):
         self.name, self.count = name, count
         self._searches = 0
         self._searched: dict[str, tuple[int, ...]] = {}
-        self._columns: dict[str, tuple[int, struct.Struct]] = {}
-        row_format = "<"
-        for field in layout.subcons:
-            code = _struct_code(field, context)
-            self._columns[field.name] = struct.calcsize(row_format), struct.Struct("<" + code)
-            row_format += code
-        self._row = struct.Struct(row_format)
+        self._columns, self._row = _row_shape(layout, context)
         self._rows = source.part(f"table {name}", 0, count * self._row.size)
         source.position = self._rows.end
 

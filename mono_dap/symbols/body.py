@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 import msgspec
-from construct import Int8ul, Int16ul, Int24ul, Int32ul, Struct
+from construct import Int8ul, Int16ul, Int32ul, Struct
 
 from mono_dap.symbols.binary import Reader
 from mono_dap.symbols.schema import TABLES
 from mono_dap.symbols.signatures import Signatures, TypeSig
 
 _FAT_HEADER = Struct(Flags=Int16ul, MaxStack=Int16ul, CodeSize=Int32ul, LocalVarSigTok=Int32ul)
-_SECTION = Struct(Kind=Int8ul, DataSize=Int24ul)
+_SECTION = Struct(Kind=Int8ul, SizeLow=Int8ul, SizeHigh=Int16ul)
 _SMALL_CLAUSE = Struct(
     Flags=Int16ul, Try=Int16ul, TryLength=Int8ul, Handler=Int16ul, HandlerLength=Int8ul, Extra=Int32ul
 )
@@ -68,7 +68,8 @@ def _clauses(reader: Reader, signatures: Signatures) -> Iterator[ExceptionClause
         reader.take(-reader.position % 4)
         section = reader.parse(_SECTION)
         is_fat = section.Kind & _FAT_SECTION
-        layout, size = (_FAT_CLAUSE, section.DataSize) if is_fat else (_SMALL_CLAUSE, section.DataSize & 0xFF)
+        layout = _FAT_CLAUSE if is_fat else _SMALL_CLAUSE
+        size = section.SizeLow | (section.SizeHigh << 8 if is_fat else 0)
         if section.Kind & _EXCEPTION_TABLE:
             # Some compilers leave the header out of the size; rounding down suits both.
             for _ in range(size // layout.sizeof()):

@@ -85,7 +85,7 @@ class Mdb(Symbols):
         super().__init__(assembly, path, False, self._sources.count)
 
     def _table(self, name: str, layout: Struct) -> Table:
-        extent = self.header[name]
+        extent = getattr(self.header, name)
         return Table(name, layout, extent.Count, self.file.part(f"table {name}", extent.Offset))
 
     @property

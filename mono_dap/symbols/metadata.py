@@ -43,7 +43,7 @@ class Metadata:
         counts = _row_counts(source, header.Valid)
         if header.HeapSizes & _HAS_EXTRA_DATA:
             source.take(4)
-        self._sizes = Sizes(header.HeapSizes, counts | referenced)
+        self._sizes = Sizes.of(header.HeapSizes, counts | referenced)
         self._tables = {name: self._table(name, count, source) for name, count in counts.items()}
 
     def _table(self, name: str, count: int, source: Reader) -> Table:

@@ -7,10 +7,15 @@ from msgspec import Struct as Record
 
 
 class Sizes(Record, frozen=True):
-    """What decides the width of an index: the heap flags, and each table's row count by name."""
+    """What decides the width of an index: the heap flags, and the bits that big tables' row numbers need."""
 
     heap_flags: int
-    rows: dict[str, int]
+    row_bits: frozenset[tuple[str, int]]
+
+    @classmethod
+    def of(cls, heap_flags: int, rows: dict[str, int]) -> "Sizes":
+        # No tag takes more than five bits of sixteen, so all small assemblies share their layouts.
+        return cls(heap_flags, frozenset((name, n.bit_length()) for name, n in rows.items() if n >> 11))
 
 
 class Coded:
@@ -22,7 +27,7 @@ class Coded:
         self.field = IfThenElse(self._is_wide, Int32ul, Int16ul)
 
     def _is_wide(self, sizes: Any) -> bool:
-        return bool(max(sizes.rows.get(table, 0) for table in self.tables) >> (16 - self.bits))
+        return any(table in self.tables and bits + self.bits > 16 for table, bits in sizes.row_bits)
 
     def encode(self, table: str, row: int) -> int:
         return row << self.bits | self.tables.index(table)

@@ -161,11 +161,10 @@ class SoftEngine(SoftData):
     # Running
 
     async def resume(self) -> None:
-        if self._agent.holds == 1:
-            await self._throws.update()
-            if hit := await self._hits.missed():
-                self._report.send_nowait(hit)  # It takes over this hold.
-                return
+        await self._throws.update()
+        if self._agent.holds == 1 and (hit := await self._hits.missed()):
+            self._report.send_nowait(hit)  # It takes over this hold.
+            return
         if self._agent.holds == 1:
             self._stacks.forget()
             self._hits.before_running()

@@ -23,13 +23,10 @@ class ThrowRequests:
         self._catchers: list[Module] = []
 
     async def update(self) -> None:
-        """Brings the requests in line with `wanted` and the loaded modules. The caller flushes."""
+        """Brings the requests in line with `wanted`. The caller flushes."""
         agent, requests = self._agent, self._requests
         if self.wanted is not Throws.NONE and self._catchers != self._types.modules:
-            self._catchers = list(self._types.modules)
-            corlib = self._types.corlib
-            ids = await self._modules.any_ids([module for module in self._catchers if module is not corlib])
-            await self._replace("catchers", agent.narrow_caught([*ids.values()]))
+            await self._list_catchers()
         for name, is_wanted in (
             ("escaping", self.wanted is not Throws.NONE),
             ("all", self.wanted is Throws.ALL),
@@ -38,8 +35,14 @@ class ThrowRequests:
                 await self._replace(name, agent.watch_exceptions(caught=name == "all") if is_wanted else None)
 
     async def escapes(self, events: list[AgentEvent]) -> bool:
+        """Whether the agent has found no handler for an exception outside the core library."""
         escaping = self._requests.get("escaping")
         return escaping is not None and await escaping in {event.request for event in events}
+
+    async def _list_catchers(self) -> None:
+        self._catchers, corlib = list(self._types.modules), self._types.corlib
+        ids = await self._modules.any_ids([module for module in self._catchers if module is not corlib])
+        await self._replace("catchers", self._agent.narrow_caught([*ids.values()]))
 
     async def _replace(self, name: str, request: Reply[int] | None) -> None:
         old = self._requests.pop(name, None)
