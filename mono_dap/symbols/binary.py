@@ -87,9 +87,8 @@ class Reader:
         return struct.unpack("<" + code, self.take(struct.calcsize("<" + code)))[0]
 
     def parse(self, layout: construct.Struct) -> Any:
-        """One flat record of a fixed size."""
-        names, record = _record_shape(layout)
-        return SimpleNamespace(**dict(zip(names, record.unpack(self.take(record.size)), strict=True)))
+        """One record of a fixed size, read with a `struct` format derived from its layout."""
+        return _unpack(layout, self.take(_record_shape(layout)[1].size))
 
     def text(self, size: int) -> str:
         return self.take(size).decode("utf-8", "replace")
@@ -163,9 +162,17 @@ def _struct_code(field: Any, context: object) -> str:
 
 
 @cache
-def _record_shape(layout: Any) -> tuple[list[str], struct.Struct]:
+def _record_shape(layout: Any) -> tuple[list[str], struct.Struct, dict[str, construct.Struct]]:
+    named = [field for field in layout.subcons if field.name]
+    inner = {field.name: field.subcon for field in named if isinstance(field.subcon, construct.Struct)}
     codes = "".join(_struct_code(field, None) for field in layout.subcons)
-    return [field.name for field in layout.subcons if field.name], struct.Struct("<" + codes)
+    return [field.name for field in named], struct.Struct("<" + codes), inner
+
+
+def _unpack(layout: construct.Struct, data: bytes) -> SimpleNamespace:
+    names, record, inner = _record_shape(layout)
+    fields = dict(zip(names, record.unpack(data), strict=True))
+    return SimpleNamespace(**fields | {name: _unpack(each, fields[name]) for name, each in inner.items()})
 
 
 @lru_cache(maxsize=512)

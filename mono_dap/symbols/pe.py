@@ -18,7 +18,7 @@ _COFF = Struct(
 )
 _DIRECTORY = Struct(RVA=Int32ul, Size=Int32ul)
 _SECTION = Struct(Padding(12), "RVA" / Int32ul, "Size" / Int32ul, "Offset" / Int32ul, Padding(16))
-_CLI = Struct(Padding(8), MetadataRVA=Int32ul, MetadataSize=Int32ul, Flags=Int32ul, EntryPoint=Int32ul)
+_CLI = Struct(Padding(8), Metadata=_DIRECTORY, Flags=Int32ul, EntryPoint=Int32ul)
 _DEBUG_ENTRY = Struct(
     Characteristics=Int32ul,
     Stamp=Int32ul,
@@ -59,7 +59,7 @@ class Image:
             raise SymbolError(f"{label} is not a .NET assembly (no CLI header); use a managed .exe or .dll.")
         header = self.at(cli.RVA, "the CLI header").parse(_CLI)
         self.entry_point: int = header.EntryPoint
-        self.metadata = self.at(header.MetadataRVA, "the metadata", header.MetadataSize)
+        self.metadata = self.at(header.Metadata.RVA, "the metadata", header.Metadata.Size)
 
     def _directory(self, index: int) -> Any:
         return self._directories.part("the data directories", index * _DIRECTORY.sizeof()).parse(_DIRECTORY)
