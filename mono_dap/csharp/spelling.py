@@ -25,7 +25,7 @@ KEYWORDS = {
     "System.UInt64": "ulong",
     "System.Void": "void",
 }
-_ESCAPES = {"\0": "0", "\a": "a", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\v": "v"}
+ESCAPES = {"\0": "0", "\a": "a", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\v": "v"}
 _NEEDS_A_LOOK = re.compile(r"""[^ -~]|["'\\]""")
 
 
@@ -71,8 +71,8 @@ def quoted(units: str, quote: str = '"') -> str:
 
     def escape(match: re.Match[str]) -> str:
         character = match[0]
-        if character in _ESCAPES or character in (quote, "\\"):
-            return "\\" + _ESCAPES.get(character, character)
+        if character in ESCAPES or character in (quote, "\\"):
+            return "\\" + ESCAPES.get(character, character)
         if character.isprintable():
             return character
         return f"\\u{ord(character):04x}" if character <= "\uffff" else f"\\U{ord(character):08x}"
@@ -100,3 +100,20 @@ def real(number: float, *, single: bool) -> str:
         digits = text.lstrip("-").replace(".", "").rstrip("0")
         text = f"{number:.{len(digits) - 1}e}"
     return text.upper()
+
+
+def enum_names(of: Type, number: int) -> list[str]:
+    """The member, or the flags, that a number stands for. There are none if any bit has no name."""
+    assert of.definition is not None
+    members = [(field.constant, field.name) for field in of.definition.fields if field.is_literal]
+    if exact := next((name for constant, name in members if constant == number), None):
+        return [exact]
+    if not any(attribute.name == "System.FlagsAttribute" for attribute in of.definition.attributes):
+        return []
+    names, rest = [], number % (1 << 64)
+    flags = [(constant % (1 << 64), name) for constant, name in members if isinstance(constant, int)]
+    for flag, name in sorted(flags, key=lambda flag: -flag[0]):
+        if flag and rest & flag == flag:
+            names.append(name)
+            rest &= ~flag
+    return [] if rest else names[::-1]

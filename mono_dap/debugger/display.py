@@ -1,13 +1,15 @@
 """A value as one line of text, the way Visual Studio shows it."""
 
-from mono_dap.csharp.spelling import quoted, real, type_name
-from mono_dap.engine.types import Type
-from mono_dap.engine.values import Array, Null, Primitive, String, Unavailable, Value
+from mono_dap.csharp.data import DECIMAL, decimal_text, unwrapped
+from mono_dap.csharp.spelling import enum_names, quoted, real, type_name
+from mono_dap.engine.values import Array, Composite, Null, Primitive, String, Unavailable, Value
 from mono_dap.symbols import ElementType
 
 
 def display(value: Value) -> str:
-    match value:
+    match value := unwrapped(value):
+        case Composite() if value.type.name == DECIMAL:
+            return decimal_text(value)
         case Primitive():
             return _primitive(value)
         case String():
@@ -26,30 +28,13 @@ def _primitive(value: Primitive) -> str:
     if isinstance(number, float):
         return real(number, single=code == ElementType.R4)
     if value.type.is_enum:
-        return _enum(value.type, number)
+        return " | ".join(enum_names(value.type, number)) or str(number)
     if code == ElementType.BOOLEAN:
         return "true" if number else "false"
     if code == ElementType.CHAR:
         return f"{number} " + quoted(chr(number), "'")
     if code in (ElementType.PTR, ElementType.I, ElementType.U):
         return f"0x{number % (1 << 64):016x}"
-    return str(number)
-
-
-def _enum(of: Type, number: int) -> str:
-    assert of.definition is not None
-    members = [(field.constant, field.name) for field in of.definition.fields if field.is_literal]
-    if exact := next((name for constant, name in members if constant == number), None):
-        return exact
-    if any(attribute.name == "System.FlagsAttribute" for attribute in of.definition.attributes):
-        names, rest = [], number % (1 << 64)
-        flags = [(constant % (1 << 64), name) for constant, name in members if isinstance(constant, int)]
-        for flag, name in sorted(flags, key=lambda flag: -flag[0]):
-            if flag and rest & flag == flag:
-                names.append(name)
-                rest &= ~flag
-        if names and not rest:
-            return " | ".join(reversed(names))
     return str(number)
 
 

@@ -5,9 +5,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from mono_dap.csharp.place import Home
 from mono_dap.csharp.spelling import type_name
 from mono_dap.debugger.display import display
-from mono_dap.engine.interface import Engine, ManagedFrame, Slot, SlotKind
+from mono_dap.debugger.inspector import Inspector
+from mono_dap.debugger.scopes import place_of, read_homes
+from mono_dap.engine.interface import Engine, ManagedFrame
 from mono_dap.engine.values import Array, Composite, Object, String, Value
 
 
@@ -43,24 +46,18 @@ def _children(engine: Engine, value: Value) -> Container | None:
 class Locals:
     indexed = 0
 
-    def __init__(self, engine: Engine, frame: ManagedFrame) -> None:
-        self._engine = engine
+    def __init__(self, inspector: Inspector, frame: ManagedFrame) -> None:
+        self._inspector = inspector
         self._frame = frame
 
     async def rows(self, start: int, count: int | None) -> list[Variable]:
-        method = self._frame.method
-        named = [] if method.definition.is_static else [("this", Slot(SlotKind.THIS))]
-        named += [
-            (p.name, Slot(SlotKind.ARGUMENT, index)) for index, p in enumerate(method.definition.parameters)
-        ]
-        in_scope = method.symbols.locals_at(self._frame.il_offset) if method.symbols else []
-        named += [(local.name, Slot(SlotKind.LOCAL, local.slot)) for local in in_scope if not local.hidden]
-        if method.module.symbols is None and method.definition.body:
-            slots = range(len(method.definition.body.local_types))
-            named += [(f"V_{slot}", Slot(SlotKind.LOCAL, slot)) for slot in slots]
-        named = named[start:][:count]
-        values = await self._engine.read_slots(self._frame, [slot for _, slot in named])
-        return _variables(self._engine, [name for name, _ in named], values)
+        engine, frame = self._inspector.engine, self._frame
+        named = list(place_of(frame.method, frame.il_offset).variables.values())
+        read = iter(await read_homes(engine, frame, [n.home for n in named if isinstance(n.home, Home)]))
+        rows = {n.name: next(read) if isinstance(n.home, Home) else n.home for n in named}
+        if exception := self._inspector.exceptions.get(frame.thread):
+            rows = {"$exception": exception} | rows
+        return _variables(engine, list(rows), list(rows.values()))[start:][:count]
 
 
 class Fields:

@@ -1,0 +1,175 @@
+"""Binds the use of a type's members: fields, properties, indexers and methods."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from mono_dap.csharp.conversions import implicitly, is_implicit
+from mono_dap.csharp.data import decimal_constant, from_constant
+from mono_dap.csharp.errors import CompileError
+from mono_dap.csharp.overloads import Argument, listed, passed, resolve
+from mono_dap.csharp.place import tuple_names
+from mono_dap.csharp.shortcuts import element
+from mono_dap.csharp.spelling import type_name
+from mono_dap.csharp.tree import Call, Constant, Expression, FieldRead, Perform, Variable, let
+from mono_dap.engine.modules import Module
+from mono_dap.engine.relations import (
+    field_named,
+    implementation,
+    is_interface,
+    is_nullable,
+    methods_named,
+    properties,
+    return_type,
+    supertypes,
+)
+from mono_dap.engine.types import Field, Method, Type
+from mono_dap.symbols import ElementType as E
+
+_TUPLE_REST = 7
+
+
+class Receiver(Struct, frozen=True):
+    """What stands before the dot."""
+
+    type: Type
+    value: Expression | None
+    is_base: bool = False
+
+
+class MethodGroup(Struct, frozen=True):
+    name: str
+    receiver: Receiver
+    methods: Sequence[Method]
+    """Those of derived types first."""
+    type_arguments: Sequence[Type] = ()
+
+
+def _searched(of: Type) -> list[Type]:
+    return [*supertypes(of), of.system.primitive(E.OBJECT)] if is_interface(of) else list(of.lineage())
+
+
+def _is_override(method: Method) -> bool:
+    """An override is found as the method that it overrides. Nullable's have no object to dispatch on."""
+    definition = method.definition
+    return definition.is_virtual and not definition.is_new_slot and not is_nullable(method.owner)
+
+
+def lookup(
+    receiver: Receiver, name: str, type_arguments: Sequence[Type]
+) -> Field | Method | MethodGroup | None:
+    """A field, a property's getter or some methods. Private members count, as in any debugger."""
+    methods: list[Method] = []
+    for owner in _searched(receiver.type):
+        methods += [each for each in methods_named(owner, name) if not _is_override(each)]
+        if methods or type_arguments:
+            continue
+        if field := field_named(owner, name):
+            return field
+        for each in properties(owner):
+            if each.name == name and each.getter and not each.parameter_types:
+                return owner.system.method(owner, each.getter)
+    return MethodGroup(name, receiver, methods, type_arguments) if methods else None
+
+
+def read(receiver: Receiver, member: Field | Method) -> Expression:
+    """The value of a field or a property."""
+    if not member.definition.is_static and receiver.value is None:
+        name = f"{type_name(member.owner)}.{member.definition.name.removeprefix('get_')}"
+        raise CompileError(f"{name} is not static, so it needs an object.")
+    if isinstance(member, Method):
+        return _call(receiver, member, (), is_explicit=False)
+    definition = member.definition
+    if definition.is_literal:
+        return Constant(member.type, from_constant(member.type, definition.constant))
+    if not definition.is_static:
+        return FieldRead(member.type, receiver.value, member)
+    if (number := decimal_constant(definition.attributes)) is not None:
+        return Constant(member.type, from_constant(member.type, number))
+    return FieldRead(member.type, None, member)
+
+
+def tuple_element(target: Expression, name: str) -> Expression | None:
+    """An element of a tuple by the name that its variable or field gives it."""
+    names: Sequence[str | None] = ()
+    if isinstance(target, Variable):
+        names = target.tuple_names
+    elif isinstance(target, FieldRead):
+        names = tuple_names(target.field.definition.attributes)
+    if name not in names or not target.type.name.startswith("System.ValueTuple`"):
+        return None
+    depth, index = divmod(names.index(name), _TUPLE_REST)
+    for step in (*["Rest"] * depth, f"Item{index + 1}"):
+        if (field := field_named(target.type, step)) is None:
+            return None
+        target = FieldRead(field.type, target, field)
+    return target
+
+
+def index(receiver: Receiver, arguments: Sequence[Argument], viewer: Module) -> Expression:
+    of = receiver.type
+    if of.rank and of.element and receiver.value:
+        if len(arguments) != of.rank:
+            raise CompileError(
+                f"{type_name(of)} takes {of.rank} in its brackets, not {len(arguments)} indexes."
+            )
+        return Perform(
+            of.element, element, [receiver.value, *(_array_index(each.value) for each in arguments)]
+        )
+    getters = [
+        owner.system.method(owner, each.getter)
+        for owner in _searched(of)
+        for each in properties(owner)
+        if each.getter and each.parameter_types and "." not in each.name
+    ]
+    if not getters:
+        raise CompileError(f"{type_name(of)} has no indexer.")
+    group = MethodGroup("this[]", receiver, [each for each in getters if not _is_override(each)])
+    return invoke(group, arguments, viewer, is_explicit=False)
+
+
+def _array_index(value: Expression) -> Expression:
+    types = [value.type.system.primitive(code) for code in (E.I4, E.U4, E.I8, E.U8)]
+    return implicitly(value, next((each for each in types if is_implicit(value, each)), types[0]))
+
+
+def invoke(
+    group: MethodGroup, arguments: Sequence[Argument], viewer: Module, *, is_explicit: bool = True
+) -> Expression:
+    receiver = group.receiver
+    name = f"{type_name(receiver.type)}.{group.name}"
+    usable = [each for each in group.methods if receiver.value or each.definition.is_static]
+    if not usable:
+        raise CompileError(f"{name} is not static, so it needs an object.")
+    # Another assembly's private overloads are a last resort: the compiler would not have seen them.
+    visible = [each for each in usable if each.definition.is_public or each.module is viewer]
+    levels = (
+        level for methods in (visible, usable) for _, level in groupby(methods, lambda each: each.owner)
+    )
+    overload = next(
+        filter(None, (resolve(each, group.type_arguments, arguments, name) for each in levels)), None
+    )
+    if overload is None:
+        raise CompileError(f"No overload of {name} takes ({listed(each.value for each in arguments)}).")
+    values = [implicitly(each.value, to) for each, to in zip(arguments, overload.takes, strict=True)]
+    if list(overload.positions) == sorted(overload.positions):
+        return _call(receiver, overload.method, passed(overload, values), is_explicit)
+
+    # Named arguments are evaluated in the order in which they are written.
+    def reordered(*held: Expression) -> Expression:
+        target = Receiver(receiver.type, held[0] if receiver.value else None, receiver.is_base)
+        return _call(target, overload.method, passed(overload, held[-len(values) :]), is_explicit)
+
+    return let([*filter(None, [receiver.value]), *values], reordered)
+
+
+def _call(
+    receiver: Receiver, method: Method, arguments: Sequence[Expression], is_explicit: bool
+) -> Expression:
+    if receiver.is_base:
+        if (inherited := implementation(method, receiver.type)) is None:
+            raise CompileError(f"The base class has no code for {method.definition.name}.")
+        method = inherited
+    target = None if method.definition.is_static else receiver.value
+    return Call(return_type(method), method, target, arguments, not receiver.is_base, is_explicit)

@@ -1,0 +1,96 @@
+"""The debuggee as one evaluation uses it: checked reads, and calls with a deadline."""
+
+from collections.abc import Sequence
+
+import trio
+
+from mono_dap.csharp.data import unwrapped, wrapped
+from mono_dap.csharp.errors import Thrown, null_reference
+from mono_dap.csharp.spelling import join_pairs, type_name
+from mono_dap.engine.errors import DebugError, Unsupported
+from mono_dap.engine.interface import Engine, ManagedFrame, Returned
+from mono_dap.engine.relations import dereferenced, field_named, implementation, method_taking
+from mono_dap.engine.types import Field, Method, Type
+from mono_dap.engine.values import Composite, Null, Object, String, Unavailable, Value
+
+CALL_SECONDS = 3
+
+
+def usable(value: Value) -> Value:
+    """A value that was read, in the form in which expressions hold it."""
+    if isinstance(value, Unavailable):
+        raise DebugError(value.reason)
+    return unwrapped(value)
+
+
+class Runtime:
+    def __init__(self, engine: Engine, frame: ManagedFrame) -> None:
+        self.engine = engine
+        self.frame = frame
+        self.calls = 0
+        """How many calls have run, each of which may have changed any variable."""
+
+    async def field(self, target: Value, field: Field) -> Value:
+        if isinstance(target, Null):
+            raise null_reference()
+        fields = target.type.instance_fields
+        if field not in fields:
+            raise DebugError(f"The field {field.name} cannot be read from this {type_name(target.type)}.")
+        if isinstance(target, Composite):
+            return usable(target.fields[fields.index(field)])
+        if not isinstance(target, Object) or not target.handle:
+            raise DebugError(f"The field {field.name} is internal to the runtime: use the value itself.")
+        return usable((await self.engine.read_fields([(target, (field,))]))[0][0])
+
+    async def text(self, value: String) -> str:
+        """All of a string's units."""
+        known = len(value.prefix)
+        if known == value.length:
+            return value.prefix
+        return value.prefix + await self.engine.read_text(value, known, value.length - known)
+
+    async def call(
+        self, method: Method, this: Value | None, arguments: Sequence[Value], *, virtual: bool = True
+    ) -> Value:
+        outcome = await self._attempt(method, this, arguments, virtual)
+        if isinstance(outcome, Object):
+            raise Thrown(type_name(outcome.type), await self._message(outcome))
+        return usable(outcome.value)
+
+    async def call_core(
+        self, owner: Type, name: str, this: Value | None, *arguments: tuple[Type, Value]
+    ) -> Value:
+        """Calls a method of the core library, chosen by its parameters' types."""
+        method = method_taking(owner, name, *(declared for declared, _ in arguments))
+        if method is None:
+            raise Unsupported(f"This needs {type_name(owner)}.{name}, which the program's runtime lacks.")
+        return await self.call(method, this, [value for _, value in arguments])
+
+    def require_calls(self, what: str) -> None:
+        if not self.engine.can_call:
+            raise Unsupported(f"{what} needs a call into the program, which only the soft engine can make.")
+
+    async def _attempt(
+        self, method: Method, this: Value | None, arguments: Sequence[Value], virtual: bool
+    ) -> Returned | Object:
+        name = f"{type_name(method.owner)}.{method.definition.name.removeprefix('get_')}"
+        self.require_calls(name)
+        if virtual and this is not None and this.type.is_value_type:
+            method = implementation(method, this.type) or method
+        arguments = [
+            wrapped(each, dereferenced(method.parameter_type(n))) for n, each in enumerate(arguments)
+        ]
+        self.calls += 1
+        with trio.move_on_after(CALL_SECONDS):
+            outcome = await self.engine.call(self.frame, method, this, arguments, virtual=virtual)
+            return outcome if isinstance(outcome, Returned) else outcome.exception
+        raise DebugError(f"{name} timed out after {CALL_SECONDS} seconds and was aborted.")
+
+    async def _message(self, exception: Object) -> str:
+        base = self.engine.types.core("System", "Exception")
+        getter, field = method_taking(base, "get_Message"), field_named(base, "_message")
+        outcome = getter and await self._attempt(getter, exception, (), True)
+        message = (
+            outcome.value if isinstance(outcome, Returned) else field and await self.field(exception, field)
+        )
+        return join_pairs(message.prefix) if isinstance(message, String) else "(no message)"
