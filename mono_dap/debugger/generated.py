@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from mono_dap.symbols import GenericSig, MethodDef, NamedSig, TypeDef, TypeSig
+from mono_dap.symbols import Assembly, GenericSig, MethodDef, NamedSig, TypeDef, TypeSig
 
 # Each of these has the spelling of Roslyn's C#, of mcs and of Visual Basic.
 STATE_FIELDS = ("<>1__state", "$PC", "$State")
@@ -85,6 +85,12 @@ def kickoff_of(method: MethodDef) -> MethodDef | None:
     if enclosing is None or not is_move_next(method):
         return None
     return next((each for each in enclosing.methods if move_next_of(each) is method), None)
+
+
+@lru_cache(maxsize=1024)
+def iterators_in(assembly: Assembly) -> tuple[MethodDef, ...]:
+    """The MoveNext of every iterator."""
+    return tuple(m for m in assembly.methods_named("MoveNext") if is_move_next(m) and not is_async(m))
 
 
 class Suspension(Struct, frozen=True):

@@ -132,7 +132,7 @@ class _Variables:
             f.name == "pc" for f in closure.instance_fields
         )
         links = []
-        for field in closure.instance_fields:
+        for field in (each for each in closure.instance_fields if each.owner is closure):
             if field.name in _THIS_FIELDS or _is_closure(field.type) or _QUERY_HOLDER.match(field.name):
                 links.append(field)
             elif (

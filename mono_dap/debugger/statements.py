@@ -9,7 +9,7 @@ from mono_dap.debugger.generated import CURRENT_FIELDS, is_move_next
 from mono_dap.debugger.sources import stopping_offsets
 from mono_dap.engine.interface import ManagedFrame, StepDepth
 from mono_dap.engine.types import Method
-from mono_dap.symbols import ClauseKind, NamedSig
+from mono_dap.symbols import ClauseKind, GenericSig, NamedSig, TypeSig
 
 if TYPE_CHECKING:
     from mono_dap.symbols.il import Instruction
@@ -24,6 +24,7 @@ class Call(Struct, frozen=True):
     end: int
     name: str
     owner: str
+    may_enumerate: bool
 
     @property
     def label(self) -> str:
@@ -47,10 +48,17 @@ def calls(method: Method, start: int = 0, end: int | None = None) -> list[Call]:
     for each in _instructions(method, start, end):
         if each.name in il.CALLS:
             callee = il.member(method.definition.assembly, each.token)
-            owner = getattr(callee.owner, "definition", callee.owner)
-            owner_name = owner.path[-1].partition("`")[0] if isinstance(owner, NamedSig) else ""
-            found.append(Call(each.offset, each.end, callee.name, owner_name))
+            takes_sequence = any(
+                _simple_name(each).startswith("IEnumera") for each in callee.parameters or ()
+            )
+            may_enumerate = callee.name == "MoveNext" or (takes_sequence and not callee.definition)
+            found.append(Call(each.offset, each.end, callee.name, _simple_name(callee.owner), may_enumerate))
     return found
+
+
+def _simple_name(signature: TypeSig | None) -> str:
+    named = signature.definition if isinstance(signature, GenericSig) else signature
+    return named.path[-1].partition("`")[0] if isinstance(named, NamedSig) else ""
 
 
 def statement_end(frame: ManagedFrame) -> int | None:

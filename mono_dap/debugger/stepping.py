@@ -6,6 +6,7 @@ an iterator, to wait for a thread that is throwing or blocked in C, and to share
 step only one thread at a time.
 """
 
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
@@ -13,13 +14,13 @@ from typing import Literal
 from msgspec import Struct
 
 from mono_dap.debugger import machines, statements
-from mono_dap.debugger.generated import is_async, suspensions
+from mono_dap.debugger.generated import is_async, iterators_in, suspensions
 from mono_dap.debugger.sites import Sites
 from mono_dap.debugger.sources import Sources, stopping_offsets
 from mono_dap.debugger.user_code import UserCode
 from mono_dap.debugger.watches import FrameWatch, MachineWatch, Watch, managed, places
 from mono_dap.engine.errors import DebugError
-from mono_dap.engine.interface import METHOD_ENTRY, Engine, Frame, ManagedFrame, StepDepth
+from mono_dap.engine.interface import METHOD_ENTRY, CodeLocation, Engine, Frame, ManagedFrame, StepDepth
 
 Granularity = Literal["statement", "line", "instruction"]
 
@@ -55,6 +56,7 @@ class Step:
         self._skipped = 0
         self._own: MachineWatch | None = None
         self._onward: Watch | None = None
+        self._entries: FrameWatch | None = None
 
     @property
     def is_by_instruction(self) -> bool:
@@ -79,15 +81,17 @@ class Step:
         if frames and self._owns(stack[0]) and not is_throwing:
             self._origin, self._height = frames[0], len(frames)
             await self._advance(frames, depth)
+            if depth is StepDepth.INTO and not self._request.target:
+                await self._watch_iterators(frames[0])
         else:
             await self._watch_onward(self._return_to(frames, len(frames)))
 
     async def cancel(self) -> None:
         await self._stop_walking()
         await self._watch_onward(None)
-        if own := self._own:
-            self._own = None
-            await self._sites.release((location, own) for location in own.locations)
+        watches = self._own, self._entries
+        self._own = self._entries = None
+        await self._sites.release((location, each) for each in watches if each for location in each.locations)
 
     async def make_way(self) -> None:
         """Goes on by breakpoints alone."""
@@ -101,7 +105,11 @@ class Step:
                 )
 
     def watches(self, owners: Sequence[object]) -> list[Watch]:
-        return [watch for watch in (self._onward, self._own) if watch is not None and watch in owners]
+        return [
+            watch
+            for watch in (self._onward, self._own, self._entries)
+            if watch is not None and watch in owners
+        ]
 
     # Judging halts. Each of these says whether the step has arrived, and if not keeps it going.
 
@@ -134,6 +142,10 @@ class Step:
     async def after_hit(self, watch: Watch, thread: int) -> bool:
         frames = managed(await self._engine.frames(thread))
         if not frames or not await watch.matches(self._engine, frames):
+            return False
+        if watch is self._entries:
+            await self.cancel()
+            await self._watch_onward(self._return_to(frames, len(frames)))
             return False
         if watch is self._own:
             return await self._in_own_call(watch, frames)
@@ -207,6 +219,18 @@ class Step:
     async def _walk(self, depth: StepDepth) -> None:
         await self._engine.arm_step(self.thread, depth, self._modules)
         self.is_walking = True
+
+    async def _watch_iterators(self, top: ManagedFrame) -> None:
+        """The agent notices a step into a method only at its first instruction, which an iterator hides."""
+        if any(call.may_enumerate for call in statements.remaining_calls(top)):
+            own = (module for module in self._modules if not self._user_code.is_framework(module))
+            locations = {
+                CodeLocation(module, method.token, METHOD_ENTRY)
+                for module in own
+                for method in (iterators_in(module.assembly) if module.assembly else ())
+            }
+            watch = self._entries = FrameWatch(locations, self.thread, sys.maxsize)
+            await self._sites.claim((location, watch) for location in locations)
 
     async def _stop_walking(self) -> None:
         if self.is_walking:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mono_dap.debugger.machines import Identity, identity_of, this_of
+from mono_dap.debugger.machines import Identity, identity_of, is_first_run, this_of
 from mono_dap.engine.interface import CodeLocation, Engine, Frame, ManagedFrame
 from mono_dap.engine.types import Method
 
@@ -48,6 +48,8 @@ class MachineWatch:
                 )
                 if (frames[0].thread, len(frames)) == self.running_at:
                     return True
+        if is_first_run(frames, 0):
+            return False
         found = await identity_of(engine, await this_of(engine, frames[0]))
         return found is not None and self.identity is not None and found <= self.identity
 

@@ -43,7 +43,7 @@ static class Awaits
     static async void Fire(int id, CountdownEvent done)
     {
         await new Hop(); // @fire-await
-        done.Signal(); // @fire-after
+        done.Signal(id - id + 1); // @fire-after
     }
 
     static IEnumerable<int> Count(int from)

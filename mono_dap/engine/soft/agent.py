@@ -164,7 +164,7 @@ class Agent:
         self._send(0x0108, _ints(major, self.features.minor), _nothing)
 
     async def learn_start(self) -> None:
-        """Corrects the start event if the program is waiting for us although the event says that it is not."""
+        """Corrects a start event that says that the program runs when it is waiting for us."""
         start = await self._starts[1].receive()
         if start.suspends:
             return

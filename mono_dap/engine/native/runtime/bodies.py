@@ -166,11 +166,12 @@ class Body:
         """For each IL offset, the one place at which to stop there.
 
         The point after a call, or at the start of a handler, can share its offset with the statement
-        that follows. It runs into that one, so leaving it out avoids stopping twice.
+        that follows. It runs into that one, so leaving it out avoids stopping twice. The last
+        statement's offset can come up again in the epilogue, which every return passes.
         """
         code = self._memory.read(self.start, self.size)
         stops = {}
-        for point in sorted(self.points, key=lambda point: not point.mid_statement):
+        for point in sorted(self.points, key=lambda point: (not point.mid_statement, -point.native_offset)):
             site = amd64.site_at(code, self.start, point.native_offset)
             if site and point.il_offset not in (PROLOGUE, SequencePoints.EXIT_OFFSET):
                 stops[point.il_offset] = (point, site)
