@@ -5,11 +5,20 @@ from decimal import Decimal
 
 from mono_dap.engine.relations import is_nullable, underlying
 from mono_dap.engine.types import Type
-from mono_dap.engine.values import Composite, Null, Primitive, String, Unavailable, Value, split_pairs
+from mono_dap.engine.values import Composite, Null, Object, Primitive, String, Unavailable, Value, split_pairs
 from mono_dap.symbols import Attribute, ElementType
 
 DECIMAL = "System.Decimal"
 _WORD = 0xFFFFFFFF
+
+
+class Made(Object, frozen=True):
+    """A value that exists only on our side. Its `handle` and `type_handle` are 0."""
+
+    items: tuple[Value, ...] | None
+    """A sequence's elements. A dictionary's are KeyValuePairs."""
+    members: tuple[tuple[str, Value], ...] = ()
+    """Named parts: an anonymous object's members, or a grouping's Key."""
 
 
 def string(beside: Type, units: str) -> String:
