@@ -29,6 +29,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="FILE:LINE",
         help="print the stack and locals each time this line is reached; may be repeated",
     )
+    parser.add_argument(
+        "--print",
+        dest="expressions",
+        action="append",
+        default=[],
+        metavar="EXPR",
+        help="also print this C# expression at each stop; may be repeated",
+    )
     parser.add_argument("--engine", metavar="E", help="soft (Mono's agent, the default) or native (gdb)")
     parser.add_argument("--runtime", metavar="PATH", help="the mono executable (default: mono on PATH)")
     parser.add_argument("--json", action="store_true", help="print one JSON object per line")
@@ -69,7 +77,7 @@ def _debug(options: argparse.Namespace, report: Report) -> int:
         )
         breakpoints = [each for path in lines for each in session.set_breakpoints(*lines[path], source=path)]
         for stop in session.stops(timeout=math.inf):
-            report.stop(stop)
+            report.stop(stop, options.expressions)
         for each in breakpoints:
             if not each.ever_verified:
                 report.unbound(each)

@@ -1,14 +1,16 @@
 """Gives syntax its meaning at a place, by C#'s static rules. Each kind of syntax has one method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
 
-from mono_dap.csharp import members, numbers, operators, reflection, tree
+from mono_dap.csharp import anonymous, members, numbers, operators, queries, reflection, tree
 from mono_dap.csharp.conversions import cast, is_instance
 from mono_dap.csharp.data import DECIMAL, default, string, unwrapped
 from mono_dap.csharp.errors import CompileError
+from mono_dap.csharp.extensions import extension_methods
+from mono_dap.csharp.functions import function
 from mono_dap.csharp.literals import literal
 from mono_dap.csharp.members import MethodGroup, Receiver
 from mono_dap.csharp.names import Names, Namespace, enclosing_types
@@ -39,11 +41,17 @@ def bind(text: str, place: Place, exception: Type | None, *, as_condition: bool)
     """`exception` is the type of `$exception`, if there is one."""
     binder = _Binder(place, exception)
     root = binder.value(parse(text), may_be_void=True)
+    if isinstance(root, tree.Untyped):
+        raise CompileError(f"A {root.type.name} has no type of its own: pass it to a method or cast it.")
     if as_condition:
         root = operators.as_condition(root)
     elif root.type.name in (tree.NULL, tree.DEFAULT):
         root = cast(root, place.owner.system.primitive(E.OBJECT), None)
     return Bound(root, tuple(binder.homes))
+
+
+def meaning_of(text: str, place: Place, exception: Type | None) -> Meaning:
+    return _Binder(place, exception).meaning(parse(text))
 
 
 def _unsupported(syntax: Syntax) -> CompileError:
@@ -60,6 +68,8 @@ class _Binder:
         self._checked: bool | None = None
         self._receivers: list[Expression] = []
         """What stands before each `?.` that is being bound."""
+        self._parameters: Mapping[str, Expression] = {}
+        """Those of the enclosing lambdas, and the range variables of queries."""
 
     def meaning(self, syntax: Syntax) -> Meaning:
         if syntax.kind.endswith("_literal"):
@@ -150,6 +160,8 @@ class _Binder:
             if self._exception is None:
                 raise CompileError(f"{EXCEPTION} exists only on a thread that has stopped at an exception.")
             return tree.LastException(self._exception)
+        if not arguments and name in self._parameters:
+            return self._parameters[name]
         if not arguments and name in place.variables:
             return self._variable(place.variables[name])
         this = place.variables.get("this")
@@ -177,7 +189,7 @@ class _Binder:
         value = self.value(syntax)
         return Receiver(value.type, value)
 
-    def _bind_member_access_expression(self, syntax: Syntax) -> Meaning:
+    def _bind_member_access_expression(self, syntax: Syntax, *, is_invoked: bool = False) -> Meaning:
         left, name = syntax["expression"], syntax["name"]
         if "->" in syntax.tokens:
             raise _unsupported(syntax)
@@ -187,15 +199,19 @@ class _Binder:
         if isinstance(outer, MethodGroup):
             raise CompileError(f"{left.brief} is a method: add its arguments in parentheses.")
         if isinstance(outer, Expression):
-            return self._member(Receiver(outer.type, outer), name)
+            return self._member(Receiver(outer.type, outer), name, is_invoked)
         if found := self._names.inside(outer, name.name, self._type_arguments(name)):
             return found
         if isinstance(outer, Namespace):
             raise CompileError(f"No loaded assembly has {name.brief} in the namespace {outer.name}.")
         return self._member(Receiver(outer, None), name)
 
-    def _member(self, receiver: Receiver, name: Syntax) -> Meaning:
+    def _member(self, receiver: Receiver, name: Syntax, is_invoked: bool = False) -> Meaning:
+        if receiver.value and (part := anonymous.member(receiver.value, name.name)):
+            return part
         member = members.lookup(receiver, name.name, self._type_arguments(name))
+        if is_invoked and receiver.value and not members.holds_delegate(member):
+            return self._methods(receiver.value, name.name, self._type_arguments(name))
         if member is not None:
             return member if isinstance(member, MethodGroup) else members.read(receiver, member)
         if receiver.value and (element := members.tuple_element(receiver.value, name.name)):
@@ -208,7 +224,7 @@ class _Binder:
             if "ref" in each.tokens or "out" in each.tokens:
                 raise _unsupported(each)
             name = each.fields.get("name")
-            arguments.append(Argument(self.value(each.children[-1]), name.name if name else None))
+            arguments.append(Argument(self._operand(each.children[-1]), name.name if name else None))
         return arguments
 
     def _bind_invocation_expression(self, syntax: Syntax) -> Meaning:
@@ -216,7 +232,13 @@ class _Binder:
         if function.text == "nameof" and len(given.children) == 1:
             named = given.children[0].children[-1]
             return constant(string(self._place.owner, named.fields.get("name", named).name))
-        callee: object = self.meaning(function)
+        callee: object
+        if function.kind == "member_access_expression":
+            callee = self._bind_member_access_expression(function, is_invoked=True)
+        elif function.kind == "member_binding_expression":
+            callee = self._member(self._held_receiver(function), function["name"], is_invoked=True)
+        else:
+            callee = self.meaning(function)
         if isinstance(callee, Expression) and is_assignable(
             callee.type, self._system.core("System", "Delegate")
         ):
@@ -253,6 +275,63 @@ class _Binder:
 
     def _bind_element_binding_expression(self, syntax: Syntax) -> Meaning:
         return members.index(self._held_receiver(syntax), self._arguments(syntax), self._place.module)
+
+    # Lambdas and queries
+
+    def _methods(self, target: Expression, name: str, types: Sequence[Type]) -> MethodGroup:
+        receiver = Receiver(target.type, target)
+        own = members.lookup(receiver, name, types)
+        methods = own.methods if isinstance(own, MethodGroup) else ()
+        return MethodGroup(name, receiver, methods, types, partial(extension_methods, self._place, name))
+
+    def call(
+        self, target: Expression, name: str, arguments: Sequence[Expression], types: Sequence[Type] = ()
+    ) -> Expression:
+        group = self._methods(target, name, types)
+        return members.invoke(group, [Argument(each) for each in arguments], self._place.module)
+
+    def value_with(self, syntax: Syntax, names: Mapping[str, Expression]) -> Expression:
+        outer, self._parameters = self._parameters, {**self._parameters, **names}
+        try:
+            return self.value(syntax, may_be_void=True)
+        finally:
+            self._parameters = outer
+
+    def _operand(self, syntax: Syntax) -> Expression:
+        """A value, or a method group that is to become a delegate."""
+        if syntax.kind in ("identifier", "generic_name", "member_access_expression"):
+            if isinstance(found := self.meaning(syntax), MethodGroup):
+                return members.as_function(found, self._place.module)
+            if isinstance(found, Expression):
+                return found
+        return self.value(syntax)
+
+    def _bind_lambda_expression(self, syntax: Syntax) -> Meaning:
+        given, body, outer = syntax.fields.get("parameters"), syntax.children[-1], self._parameters
+        if given is None or syntax.text.startswith("async "):
+            raise _unsupported(syntax)
+        if body.kind == "block":
+            if [(each.kind, len(each.children)) for each in body.children] != [("return_statement", 1)]:
+                raise CompileError("The body of a lambda must be an expression or a single return statement.")
+            body = body.children[0].children[0]
+        parameters = given.children if given.kind == "parameter_list" else (given,)
+        names = [each.fields.get("name", each).name for each in parameters]
+        types = [self.type(each["type"]) for each in parameters if "type" in each.fields]
+        return function(
+            self._place.owner,
+            len(names),
+            lambda *values: self.value_with(body, {**outer, **dict(zip(names, values, strict=True))}),
+            types or None,
+        )
+
+    _bind_anonymous_method_expression = _bind_lambda_expression
+
+    def _bind_query_expression(self, syntax: Syntax) -> Meaning:
+        return queries.translate(syntax, self)
+
+    def _bind_anonymous_object_creation_expression(self, syntax: Syntax) -> Meaning:
+        parts = {name: self.value(value) for name, value in anonymous.declarators(syntax).items()}
+        return anonymous.new(self._system, parts)
 
     # Operators
 
@@ -297,7 +376,7 @@ class _Binder:
         return result
 
     def _bind_cast_expression(self, syntax: Syntax) -> Meaning:
-        return cast(self.value(syntax["value"]), self.type(syntax["type"]), self._checked)
+        return cast(self._operand(syntax["value"]), self.type(syntax["type"]), self._checked)
 
     def _bind_is_expression(self, syntax: Syntax) -> Meaning:
         return tree.test(partial(is_instance, self.type(syntax["right"])), self.value(syntax["left"]))

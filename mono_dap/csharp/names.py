@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from mono_dap.csharp.errors import CompileError
+from mono_dap.csharp.extensions import enumerable
 from mono_dap.csharp.place import Place
 from mono_dap.csharp.spelling import KEYWORDS
 from mono_dap.engine.modules import Module
@@ -76,7 +77,7 @@ class Names:
                 return found
         namespace = place.owner.definition.namespace if place.owner.definition else ""
         while namespace:
-            if found := self._in_namespace(namespace, name, arguments, self._near):
+            if found := self._in_namespace(namespace, name, arguments, self.near):
                 return found
             namespace = namespace.rpartition(".")[0]
         for each in place.imports:
@@ -88,9 +89,10 @@ class Names:
                 )
         usings = [each.namespace for each in place.imports if each.namespace and not each.alias]
         return (
-            self._in_namespace("", name, arguments, self._near)
+            self._in_namespace("", name, arguments, self.near)
             or self._among(usings, name, arguments)
             or self._guess(name, arguments)
+            or (enumerable(self._system) if name == "Enumerable" else None)
             or self.inside(Namespace(""), name, arguments)
         )
 
@@ -99,13 +101,17 @@ class Names:
     ) -> Type | Namespace | None:
         if isinstance(outer, Type):
             return next(filter(None, (nested_type(each, name, arguments) for each in outer.lineage())), None)
+        if (outer.name, name) == ("System", "Linq"):
+            return Namespace("System.Linq")
+        if (outer.name, name) == ("System.Linq", "Enumerable"):
+            return enumerable(self._system)
         # Looking in a module opens its file, so the ones that the code refers to go first.
-        return self._in_namespace(outer.name, name, arguments, self._near) or self._in_namespace(
+        return self._in_namespace(outer.name, name, arguments, self.near) or self._in_namespace(
             outer.name, name, arguments, self._system.modules
         )
 
     @cached_property
-    def _near(self) -> list[Module]:
+    def near(self) -> list[Module]:
         own = self._place.module
         referenced = map(self._system.module_named, own.assembly.references if own.assembly else ())
         return list(dict.fromkeys((own, self._system.corlib, *filter(None, referenced))))
@@ -137,13 +143,13 @@ class Names:
         return (
             self._among(_namespaces([own]), name, arguments, [own])
             or self._among(_USUAL_USINGS, name, arguments)
-            or self._among(_namespaces(self._near), name, arguments)
+            or self._among(_namespaces(self.near), name, arguments)
         )
 
     def _among(
         self, namespaces: Iterable[str], name: str, arguments: Sequence[Type], modules: Sequence[Module] = ()
     ) -> Type | None:
-        found = {self._top_level(each, name, arguments, modules or self._near) for each in namespaces}
+        found = {self._top_level(each, name, arguments, modules or self.near) for each in namespaces}
         types = sorted(filter(None, found), key=lambda each: each.name)
         if len(types) > 1:
             raise CompileError(f"{name} could be {types[0].name} or {types[1].name}: write its full name.")

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from functools import lru_cache
 
 from mono_dap.engine.types import Type
 from mono_dap.symbols import ElementType
@@ -26,9 +27,21 @@ KEYWORDS = {
     "System.Void": "void",
 }
 ESCAPES = {"\0": "0", "\a": "a", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\v": "v"}
+_RESERVED = {
+    *KEYWORDS.values(),
+    *re.findall(
+        r"\w+",
+        "abstract as base break case catch checked class const continue default delegate do else enum event "
+        "explicit extern false finally fixed for foreach goto if implicit in interface internal is lock "
+        "namespace new null operator out override params private protected public readonly ref return sealed "
+        "sizeof stackalloc static struct switch this throw true try typeof unchecked unsafe using virtual "
+        "volatile while",
+    ),
+}
 _NEEDS_A_LOOK = re.compile(r"""[^ -~]|["'\\]""")
 
 
+@lru_cache(maxsize=4096)
 def type_name(of: Type) -> str:
     if keyword := KEYWORDS.get(of.name):
         return keyword
@@ -51,6 +64,11 @@ def type_name(of: Type) -> str:
         parts.append(name + generic_suffix(arguments[:count]))
         del arguments[:count]
     return ".".join(parts)
+
+
+def identifier(name: str) -> str:
+    """A name as an expression has to spell it."""
+    return "@" + name if name in _RESERVED else name
 
 
 def generic_suffix(arguments: list[str]) -> str:

@@ -11,6 +11,8 @@ class Client(Arguments):
     lines_start_at1: bool = True
     columns_start_at1: bool = True
     path_format: str = "path"
+    supports_variable_paging: bool = False
+    supports_invalidated_event: bool = False
     supports_run_in_terminal_request: bool = False
     supports_progress_reporting: bool = False
 

@@ -17,8 +17,8 @@ from mono_dap.dap.progress import Progress
 from mono_dap.dap.registry import HANDLERS, Handler, convert
 from mono_dap.debugger.debugger import Debugger
 from mono_dap.debugger.notices import Notice, ProcessStarted, Stopped
+from mono_dap.debugger.rows import Container
 from mono_dap.debugger.statements import Call
-from mono_dap.debugger.variables import Container
 from mono_dap.engine import progress
 from mono_dap.engine.errors import DebugError, describe
 from mono_dap.engine.interface import Frame, ManagedFrame

@@ -50,7 +50,9 @@ class RunControl:
     ) -> None:
         self.engine = engine
         self.user_code = UserCode(engine.types, options.just_my_code)
-        self.inspector = Inspector(engine)
+        self.inspector = Inspector(
+            engine, lambda of: of.module is not None and self.user_code.is_framework(of.module)
+        )
         self.stop: Stop | None = None
         self._sources = sources
         self._breakpoints = breakpoints

@@ -239,7 +239,9 @@ async def _tree(engine: Engine, value: Value, of: Type) -> Contents:
 
 
 async def _concurrent_dictionary(engine: Engine, value: Value, of: Type) -> Contents:
-    buckets, counts = await _read(engine, (await _read(engine, value, "tables"))[0], "buckets", "countPerLock")
+    buckets, counts = await _read(
+        engine, (await _read(engine, value, "tables"))[0], "buckets", "countPerLock"
+    )
     if not (isinstance(buckets, Array) and isinstance(counts, Array)):
         raise _UnknownLayout
 

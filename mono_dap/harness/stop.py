@@ -86,6 +86,9 @@ class Stop:
     def locals(self) -> dict[str, str]:
         return _values(self.variables)
 
+    def evaluate(self, expression: str, context: str = "watch") -> "Variable":
+        return self.top.evaluate(expression, context)
+
     def __getitem__(self, name: str) -> "Variable":
         return self.top[name]
 
@@ -132,6 +135,12 @@ class Frame:
     def locals(self) -> dict[str, str]:
         """The displayed value of each of `variables`, by name."""
         return _values(self.variables)
+
+    def evaluate(self, expression: str, context: str = "watch") -> "Variable":
+        """The value of an expression in this frame. If it has none, RequestFailed says why."""
+        arguments = {"expression": expression, "frameId": self.raw["id"], "context": context}
+        body = self._stop.request("evaluate", arguments)
+        return Variable(self._stop, body | {"name": expression, "value": body["result"]})
 
     def __getitem__(self, name: str) -> "Variable":
         return _named(self.variables, name)

@@ -149,6 +149,11 @@ class Assembly:
         """The namespaces that directly hold a type that is defined or forwarded here."""
         return frozenset(namespace for namespace, _ in (*self._top_level_rows, *self._forwarders))
 
+    def types_in(self, namespace: str) -> list[TypeDef]:
+        """The top-level types of a namespace."""
+        rows = (row for (home, _), row in self._top_level_rows.items() if home == namespace)
+        return [self.type(token_of("TypeDef", row)) for row in rows]
+
     def methods_named(self, name: str) -> list[MethodDef]:
         """Every method of this name, in whichever type."""
         return [self.method(token_of("MethodDef", row)) for row in self._method_rows.get(name, ())]

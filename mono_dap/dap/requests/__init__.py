@@ -1,5 +1,14 @@
 """The request handlers, one module per family."""
 
-from mono_dap.dap.requests import breakpoints, exceptions, execution, lifecycle, sources, stack, variables
+from mono_dap.dap.requests import (
+    breakpoints,
+    evaluate,
+    exceptions,
+    execution,
+    lifecycle,
+    sources,
+    stack,
+    variables,
+)
 
-__all__ = ["breakpoints", "exceptions", "execution", "lifecycle", "sources", "stack", "variables"]
+__all__ = ["breakpoints", "evaluate", "exceptions", "execution", "lifecycle", "sources", "stack", "variables"]

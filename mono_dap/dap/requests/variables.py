@@ -1,12 +1,29 @@
 """Scopes and variables."""
 
+from collections.abc import Sequence
 from typing import Literal
+
+from msgspec import structs
 
 from mono_dap.dap.client import Json
 from mono_dap.dap.registry import Arguments, Count, request
 from mono_dap.dap.session import Session
-from mono_dap.debugger.variables import Locals, Variable, _variables
+from mono_dap.debugger.children import rows_of
+from mono_dap.debugger.display import Format
+from mono_dap.debugger.inspector import Look
+from mono_dap.debugger.rows import Container, Item, Row, ranges
+from mono_dap.debugger.scopes import place_of
+from mono_dap.debugger.variables import Locals, Statics
+from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ManagedFrame
+
+MAX_ROWS = 100_000
+_ROWS_WITHOUT_PAGING = 100
+_ROWS_UNASKED = 10_000
+
+
+class ValueFormat(Arguments):
+    hex: bool = False
 
 
 class ScopesArguments(Arguments):
@@ -18,6 +35,7 @@ class VariablesArguments(Arguments):
     filter: Literal["indexed", "named"] | None = None
     start: Count = 0
     count: Count = 0
+    format: ValueFormat | None = None
 
 
 @request("scopes", needs_stop=True)
@@ -25,49 +43,54 @@ async def scopes(session: Session, arguments: ScopesArguments) -> Json:
     frame = session.frames[arguments.frame_id]
     if not isinstance(frame, ManagedFrame):
         return {"scopes": []}
-    reference = session.containers.add(Locals(session.debugger.control.inspector, frame))
-    scope = {
-        "name": "Locals",
-        "presentationHint": "locals",
-        "variablesReference": reference,
-        "expensive": False,
-    }
-    return {"scopes": [scope]}
+    look = Look(session.debugger.control.inspector, frame)
+    found = [_scope(session, "Locals", Locals(look, Format())) | {"presentationHint": "locals"}]
+    # Some editors open every scope at every stop, so this one runs no getters.
+    statics = Statics(look, Format(), place_of(frame.method, frame.il_offset).owner, getters=False)
+    if statics.named:
+        found.append(_scope(session, "Statics", statics))
+    return {"scopes": found}
 
 
-@request("variables", needs_stop=True)
+def _scope(session: Session, name: str, container: Container) -> Json:
+    return {"name": name, "variablesReference": session.containers.add(container), "expensive": False}
+
+
+@request("variables", needs_stop=True, title="Reading variables", supportsValueFormattingOptions=True)
 async def variables(session: Session, arguments: VariablesArguments) -> Json:
     container = session.containers[arguments.variables_reference]
-    if arguments.filter == ("named" if container.indexed else "indexed"):
-        return {"variables": []}
-    rows = await container.rows(arguments.start, arguments.count or None)
-    return {"variables": [_variable(session, row) for row in rows]}
+    indexed = 0 if arguments.filter == "named" else container.indexed
+    start, end = arguments.start, arguments.start + arguments.count if arguments.count else None
+    wanted = range(indexed)[start:end]
+    if arguments.count and len(wanted) > MAX_ROWS:
+        raise DebugError(f"At most {MAX_ROWS} elements are given at once: ask for fewer.")
+    limit = _ROWS_UNASKED if session.client.supports_variable_paging else _ROWS_WITHOUT_PAGING
+    items: Sequence[Item | Row] = []
+    if len(wanted) > limit and not arguments.count:
+        items = ranges(container, wanted)
+    elif wanted:
+        items = await container.elements(wanted.start, len(wanted))
+    if arguments.filter != "indexed" and (end is None or end > indexed):
+        named = await container.members()
+        items = [*items, *named[max(0, start - indexed) : None if end is None else end - indexed]]
+    format = container.format
+    if arguments.format:
+        format = structs.replace(format, hex=arguments.format.hex)
+    rows = await rows_of(container.look, items, format)
+    container.paths.update((row.name, row.path) for row in rows)
+    return {"variables": [describe_row(session, row) for row in rows]}
 
 
-class EvaluateArguments(Arguments):
-    expression: str
-    frame_id: int | None = None
-
-
-@request("evaluate", needs_stop=True)
-async def evaluate(session: Session, arguments: EvaluateArguments) -> Json:
-    control = session.debugger.control
-    frames = await control.engine.frames(control.require_stop().cause.thread)
-    frame = frames[0] if arguments.frame_id is None else session.frames[arguments.frame_id]
-    assert isinstance(frame, ManagedFrame)
-    value, _ = await control.inspector.evaluate(frame, arguments.expression)
-    body = _variable(session, _variables(control.engine, [""], [value])[0])
-    return {
-        "result": body.pop("value"),
-        "type": body["type"],
-        "variablesReference": body["variablesReference"],
-    }
-
-
-def _variable(session: Session, row: Variable) -> Json:
+def describe_row(session: Session, row: Row) -> Json:
     body: Json = {"name": row.name, "value": row.text, "type": row.type, "variablesReference": 0}
-    if row.children:
-        body["variablesReference"] = session.containers.add(row.children)
-        if row.children.indexed:
-            body["indexedVariables"] = row.children.indexed
+    if row.path:
+        body["evaluateName"] = row.path
+    if children := row.children:
+        body["variablesReference"] = session.containers.add(children)
+        if children.indexed:
+            body["indexedVariables"] = children.indexed
+        if children.named is not None:
+            body["namedVariables"] = children.named
+    if row.is_virtual or row.is_property:
+        body["presentationHint"] = {"kind": "virtual" if row.is_virtual else "property"}
     return body
