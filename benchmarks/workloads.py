@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from benchmarks import baselines
@@ -102,6 +103,35 @@ def two_assemblies(subject: Subject) -> float:
     return many_assemblies(subject, 2)
 
 
+def evaluate(subject: Subject) -> float:
+    """Evaluate order.Total * 2 + sizes[1] + names.Count + n"""
+    total = "order.Total" if subject.engine == "soft" else "order.Id * 3"
+    with subject.debug("Data") as session:
+        stop, times = session.run_to("ready"), []
+        for _ in range(50):
+            start = now_ms()
+            value = stop.evaluate(f"{total} * 2 + sizes[1] + names.Count + n").value
+            times.append(now_ms() - start)
+            expect(value, "38")
+    return statistics.median(times)
+
+
+def page(name: str, last: bool, ending: str, subject: Subject) -> float:
+    with subject.debug("Data") as session:
+        variable = session.run_to("ready")[name]
+        start = now_ms()
+        rows = variable.page((variable.length or 0) - 100 if last else 0, 100)
+        elapsed = now_ms() - start
+        expect((len(rows), rows[-1].value.endswith(ending)), (100, True))
+    return elapsed
+
+
+def _paging(what: str, name: str, ending: str, last: bool = False) -> Workload:
+    measure = partial(page, name, last, ending)
+    measure.__doc__ = f"{'Last' if last else 'First'} 100 rows of {what}"
+    return Workload(measure, baselines.idle_requests, "ms")
+
+
 def _step_through_loop(session: Session) -> list[float]:
     times = []
     session.run_to("count")
@@ -122,5 +152,10 @@ WORKLOADS = {
     "false-condition": Workload(false_condition, baselines.idle_requests, "ms"),
     "breakpoints": Workload(many_breakpoints, baselines.idle_requests, "ms"),
     "assemblies": Workload(many_assemblies, two_assemblies, "ms"),
+    "evaluate": Workload(evaluate, baselines.idle_requests, "ms"),
+    "list": _paging("a List of 1,000 objects", "orders", "Order}"),
+    "array": _paging("an int[1000000]", "numbers", "99"),
+    "dictionary": _paging("a 100,000-entry Dictionary", "table", "v99]}"),
+    "dictionary-end": _paging("a 100,000-entry Dictionary", "table", "v99999]}", last=True),
     "memory": Workload(memory, baselines.idle_memory, "MB"),
 }

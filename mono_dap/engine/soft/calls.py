@@ -6,6 +6,7 @@ breakpoint that fires every few hundred entries, and the call is aborted if the 
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import trio
@@ -40,8 +41,9 @@ class Calls:
         self._watched_ids: dict[Method, list[int]] = {}
         self._watches: list[tuple[int, Reply[int]]] = []
         self._abort: Callable[[], object] = lambda: None
+        self._overflowing = trio.Event()
         self._depth_before = 0
-        self._halted = self._too_deep = False
+        self._halted = False
 
     async def call(
         self,
@@ -101,7 +103,7 @@ class Calls:
         outputs: bool,
     ) -> CallOutcome:
         agent = self._agent
-        self.has_called, self._halted, self._too_deep = True, False, False
+        self.has_called, self._halted, self._overflowing = True, False, trio.Event()
         try:
             with agent.calling(thread):
                 self._watches = [self._watch(each) for each in watched]
@@ -116,9 +118,11 @@ class Calls:
                 )
                 self._abort = lambda: agent.abort_call(thread, reply)
                 try:
+                    if watched:
+                        await self._stand_by(reply)
                     return await reply
                 except AgentError:
-                    if self._too_deep:
+                    if self._overflowing.is_set():
                         raise DebugError(
                             f"The call was aborted after recursing {MAX_CALL_DEPTH} frames deep."
                         ) from None
@@ -131,11 +135,16 @@ class Calls:
                                 await reply.outcome()
         finally:
             with trio.move_on_after(_ABORT_SECONDS, shield=True):
-                while self._watches:
-                    if isinstance(request := await self._watches.pop()[1].outcome(), int):
-                        agent.clear_request(EventKind.BREAKPOINT, request)
+                await self._clear_watches()
                 if self._halted:
                     await agent.frames(thread)  # A halt inside the call has renumbered them.
+
+    async def _stand_by(self, reply: Reply[CallOutcome]) -> None:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._abort_when_overflowing)
+            with suppress(DebugError):
+                await reply
+            nursery.cancel_scope.cancel()
 
     def _watch(self, method: int) -> tuple[int, Reply[int]]:
         return method, self._agent.set_breakpoint(method, METHOD_ENTRY, only_hit=_ENTRIES_BETWEEN_LOOKS)
@@ -149,13 +158,30 @@ class Calls:
                 self._agent.clear_request(EventKind.BREAKPOINT, request)
                 self._watches[index] = self._watch(method)
                 if len(await self._agent.frames(events[0].thread)) > self._depth_before + MAX_CALL_DEPTH:
-                    self._too_deep = True
-                    self._abort()
+                    await self._clear_watches()
+                    self._overflowing.set()
+                    return
+
+    async def _clear_watches(self) -> None:
+        while self._watches:
+            if isinstance(request := await self._watches.pop()[1].outcome(), int):
+                self._agent.clear_request(EventKind.BREAKPOINT, request)
+
+    async def _abort_when_overflowing(self) -> None:
+        """An abort can be sent only once, and a halted thread takes it only if it calls into the runtime."""
+        await self._overflowing.wait()
+        await trio.sleep(0.0005)  # Long enough for it to be resumed, and too short to fill its stack.
+        self._abort()
+        self._agent.flush()
 
     async def _methods_to_watch(self, method: Method) -> list[int]:
         if method not in self._watched_ids:
             is_core = method.module is method.owner.system.corlib
             reachable = () if is_core else _may_recurse(method.definition)
+            if reachable and _calls_itself_first(method.definition):
+                raise DebugError(
+                    f"{method.definition.name} was not called: it would go on recursing for ever."
+                )
             found = await self._mirrors.definition_ids([(method.module, token) for token in reachable])
             self._watched_ids[method] = list(found.values())
         return self._watched_ids[method]
@@ -195,3 +221,13 @@ def _may_recurse(start: MethodDef) -> tuple[int, ...]:
             if (callee := start.assembly.method(token)) not in seen and len(seen) < _MAX_WATCHED_METHODS:
                 seen.append(callee)
     return tuple(callers)
+
+
+def _calls_itself_first(method: MethodDef) -> bool:
+    """Whether a method without parameters calls itself, on the same object, before it can branch."""
+    from mono_dap.symbols import il
+
+    first = [each for each in il.instructions(method) if each.name != "nop"][:2]
+    call = first[-1 if not method.is_static else 0]
+    on_itself = method.is_static or first[0].name == "ldarg.0"
+    return on_itself and not method.parameters and call.name in il.CALLS and call.operand == method.token
