@@ -17,6 +17,7 @@ from mono_dap.csharp.tree import (
     Constant,
     Expression,
     Temporary,
+    Untyped,
     any_null,
     constant,
     folded,
@@ -49,6 +50,8 @@ class _Operator(Struct, frozen=True):
 
 
 def is_implicit(operand: Expression, target: Type) -> bool:
+    if isinstance(operand, Untyped):
+        return operand.fits(target)
     return _is_standard(operand, target) or _user_defined(operand, target, explicit=False) is not None
 
 
@@ -58,6 +61,8 @@ def converts(source: Type, target: Type) -> bool:
 
 
 def implicitly(operand: Expression, target: Type) -> Expression:
+    if isinstance(operand, Untyped):
+        return operand.converted(target)
     if _is_standard(operand, target):
         return _standard(operand, target, None)
     if found := _user_defined(operand, target, explicit=False):
@@ -68,6 +73,8 @@ def implicitly(operand: Expression, target: Type) -> Expression:
 
 def cast(operand: Expression, target: Type, checked: bool | None) -> Expression:
     """`checked` is None outside `checked` and `unchecked`, where only constants are checked."""
+    if isinstance(operand, Untyped):
+        return operand.converted(target)
     if _is_standard(operand, target) or is_castable(operand.type, target):
         return _standard(operand, target, checked)
     if found := _user_defined(operand, target, explicit=True):
@@ -159,7 +166,7 @@ def _standard(operand: Expression, target: Type, checked: bool | None) -> Expres
     if not (source.is_value_type and target.is_value_type):
         if _encompasses(target, source):
             return retyped(operand, target)
-        return Compute(target, partial(_downcast, target), (operand,))
+        return Compute(target, partial(downcast, target), (operand,))
     if is_nullable(source):
         if is_nullable(target):
             return lifted([operand], lambda inner: _standard(inner, plain, checked))
@@ -170,7 +177,7 @@ def _standard(operand: Expression, target: Type, checked: bool | None) -> Expres
     return retyped(operand, target)
 
 
-def _downcast(target: Type, value: Value) -> Value:
+def downcast(target: Type, value: Value) -> Value:
     if isinstance(value, Null):
         if target.is_value_type and not is_nullable(target):
             raise null_reference()

@@ -1,6 +1,6 @@
 """Values that are made or taken apart on our side: strings, decimals, nullables and constants."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
 from decimal import Decimal
 
 from mono_dap.engine.relations import is_nullable, underlying
@@ -19,6 +19,25 @@ class Made(Object, frozen=True):
     """A sequence's elements. A dictionary's are KeyValuePairs."""
     members: tuple[tuple[str, Value], ...] = ()
     """Named parts: an anonymous object's members, or a grouping's Key."""
+
+
+class Lazy(Made, frozen=True):
+    """A sequence that is worked out anew each time it is enumerated. No result holds one."""
+
+    open: Callable[[], AsyncIterator[Value]] | None = None
+
+
+class Keyed(Made, frozen=True):
+    """A dictionary, set or lookup. `index` has its items by what `comparer` makes of their keys."""
+
+    comparer: Value | None = None
+    index: dict[Hashable, Value] = {}  # noqa: RUF012
+
+
+class Closure(Made, frozen=True):
+    """A lambda with what it has captured. No result holds one."""
+
+    run: Callable[..., Awaitable[Value]] | None = None
 
 
 def string(beside: Type, units: str) -> String:

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from mono_dap.csharp import reflection, tree
-from mono_dap.csharp.data import default, integer, string, unwrapped, wrapped
+from mono_dap.csharp import linq, reflection, tree
+from mono_dap.csharp.data import Closure, default, integer, string, unwrapped, wrapped
 from mono_dap.csharp.errors import null_reference
 from mono_dap.csharp.place import Home
 from mono_dap.csharp.runtime import Runtime, usable
@@ -41,7 +41,10 @@ class Interpreter:
         self._temporaries: dict[tree.Temporary, Value] = {}
 
     async def result(self, root: tree.Expression) -> Value:
-        return wrapped(await self._run(root), root.type)
+        try:
+            return wrapped(await linq.finished(self._runtime, await self._run(root)), root.type)
+        finally:
+            await self._runtime.dispose()
 
     def _run(self, node: tree.Expression) -> Awaitable[Value]:
         return _STEPS[type(node)](self, node)
@@ -65,6 +68,19 @@ class Interpreter:
     async def _let(self, node: tree.Let) -> Value:
         self._temporaries[node.temporary] = await self._run(node.value)
         return await self._run(node.body)
+
+    async def _lambda(self, node: tree.Lambda) -> Value:
+        captured = dict(self._temporaries)
+
+        async def run(*arguments: Value) -> Value:
+            outer = self._temporaries
+            self._temporaries = captured | dict(zip(node.parameters, arguments, strict=True))
+            try:
+                return await self._run(node.body)
+            finally:
+                self._temporaries = outer
+
+        return Closure(node.type, 0, 0, None, (), run)
 
     async def _conditional(self, node: tree.Conditional) -> Value:
         return await self._run(node.then if integer(await self._run(node.condition)) else node.otherwise)
@@ -101,6 +117,8 @@ class Interpreter:
         arguments = [await self._run(argument) for argument in node.arguments]
         if isinstance(this, Null) and not is_nullable(method.owner):
             raise null_reference()
+        if (answer := await linq.answer(self._runtime, method, this, arguments)) is not None:
+            return answer
         is_dispatched = this is not None and node.virtual and not is_nullable(method.owner)
         actual = implementation(method, this.type) if this and is_dispatched else method
         if actual is not None:
@@ -119,6 +137,7 @@ _STEPS: dict[type, Callable[[Interpreter, Any], Awaitable[Value]]] = {
     tree.Variable: Interpreter._variable,
     tree.LastException: Interpreter._last_exception,
     tree.Temporary: Interpreter._temporary,
+    tree.Lambda: Interpreter._lambda,
     tree.Let: Interpreter._let,
     tree.Conditional: Interpreter._conditional,
     tree.Compute: Interpreter._compute,

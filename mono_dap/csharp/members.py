@@ -1,6 +1,6 @@
 """Binds the use of a type's members: fields, properties, indexers and methods."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -8,7 +8,8 @@ from msgspec import Struct
 from mono_dap.csharp.conversions import implicitly, is_implicit
 from mono_dap.csharp.data import decimal_constant, from_constant
 from mono_dap.csharp.errors import CompileError
-from mono_dap.csharp.overloads import Argument, listed, passed, resolve
+from mono_dap.csharp.functions import Function, function, invoker
+from mono_dap.csharp.overloads import Argument, Overload, listed, passed, resolve
 from mono_dap.csharp.place import tuple_names
 from mono_dap.csharp.shortcuts import element
 from mono_dap.csharp.spelling import type_name
@@ -17,6 +18,7 @@ from mono_dap.engine.modules import Module
 from mono_dap.engine.relations import (
     field_named,
     implementation,
+    is_assignable,
     is_interface,
     is_nullable,
     methods_named,
@@ -44,6 +46,8 @@ class MethodGroup(Struct, frozen=True):
     methods: Sequence[Method]
     """Those of derived types first."""
     type_arguments: Sequence[Type] = ()
+    extensions: Callable[[], Iterable[Sequence[Method]]] = tuple
+    """Sets of extension methods, to try in turn if none of `methods` fits."""
 
 
 def _searched(of: Type) -> list[Type]:
@@ -71,6 +75,13 @@ def lookup(
             if each.name == name and each.getter and not each.parameter_types:
                 return owner.system.method(owner, each.getter)
     return MethodGroup(name, receiver, methods, type_arguments) if methods else None
+
+
+def holds_delegate(member: Field | Method | MethodGroup | None) -> bool:
+    """Only such a field or property hides extension methods from a call, so `list.Count(…)` finds one."""
+    if member is None or isinstance(member, MethodGroup):
+        return False
+    return invoker(member.type if isinstance(member, Field) else return_type(member)) is not None
 
 
 def read(receiver: Receiver, member: Field | Method) -> Expression:
@@ -140,7 +151,7 @@ def invoke(
     receiver = group.receiver
     name = f"{type_name(receiver.type)}.{group.name}"
     usable = [each for each in group.methods if receiver.value or each.definition.is_static]
-    if not usable:
+    if not usable and receiver.value is None:
         raise CompileError(f"{name} is not static, so it needs an object.")
     # Another assembly's private overloads are a last resort: the compiler would not have seen them.
     visible = [each for each in usable if each.definition.is_public or each.module is viewer]
@@ -151,7 +162,9 @@ def invoke(
         filter(None, (resolve(each, group.type_arguments, arguments, name) for each in levels)), None
     )
     if overload is None:
-        raise CompileError(f"No overload of {name} takes ({listed(each.value for each in arguments)}).")
+        overload = _extension(group, arguments, name)
+        assert receiver.value is not None
+        receiver, arguments = Receiver(overload.method.owner, None), [Argument(receiver.value), *arguments]
     values = [implicitly(each.value, to) for each, to in zip(arguments, overload.takes, strict=True)]
     if list(overload.positions) == sorted(overload.positions):
         return _call(receiver, overload.method, passed(overload, values), is_explicit)
@@ -162,6 +175,32 @@ def invoke(
         return _call(target, overload.method, passed(overload, held[-len(values) :]), is_explicit)
 
     return let([*filter(None, [receiver.value]), *values], reordered)
+
+
+def _extension(group: MethodGroup, arguments: Sequence[Argument], name: str) -> Overload:
+    exists = bool(group.methods)
+    if (this := group.receiver.value) is not None:
+        for methods in group.extensions():
+            exists = exists or bool(methods)
+            found = resolve(methods, group.type_arguments, [Argument(this), *arguments], name)
+            # The receiver may be boxed or seen as a base type, but not converted.
+            if found and is_assignable(this.type, found.takes[0]):
+                return found
+    for each in arguments:
+        if isinstance(each.value, Function) and (problem := each.value.problem):
+            raise problem
+    if not exists:
+        raise CompileError(f"{type_name(group.receiver.type)} has no method '{group.name}'.")
+    raise CompileError(f"No overload of {name} takes ({listed(each.value for each in arguments)}).")
+
+
+def as_function(group: MethodGroup, viewer: Module) -> Function:
+    """A method group where a delegate is wanted."""
+
+    def call(*parameters: Expression) -> Expression:
+        return invoke(group, [Argument(each) for each in parameters], viewer)
+
+    return function(group.receiver.type, None, call)
 
 
 def _call(

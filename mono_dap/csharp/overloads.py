@@ -10,12 +10,14 @@ from mono_dap.csharp import numbers
 from mono_dap.csharp.conversions import converts, is_implicit
 from mono_dap.csharp.data import decimal_constant, from_constant, unwrapped
 from mono_dap.csharp.errors import CompileError
+from mono_dap.csharp.functions import Function, invoker
+from mono_dap.csharp.inference import infer
 from mono_dap.csharp.reflection import new_array
 from mono_dap.csharp.spelling import type_name
-from mono_dap.csharp.tree import DEFAULT, NULL, Constant, Expression, Perform
-from mono_dap.engine.relations import dereferenced, non_nullable, parameter_types, supertypes
+from mono_dap.csharp.tree import Constant, Expression, Perform
+from mono_dap.engine.relations import dereferenced, non_nullable, parameter_types, return_type
 from mono_dap.engine.types import Method, Type
-from mono_dap.symbols import ArraySig, ByRefSig, GenericSig, Parameter, TypeParameterSig, TypeSig
+from mono_dap.symbols import ArraySig, ByRefSig, ElementType, GenericSig, Parameter, TypeParameterSig, TypeSig
 
 _READ_ONLY = "System.Runtime.CompilerServices.IsReadOnlyAttribute"
 
@@ -70,6 +72,14 @@ def _converts_better(argument: Expression, ours: Type, theirs: Type) -> bool:
         return False
     if argument.type is ours:
         return True
+    if isinstance(argument, Function) and (first := invoker(ours)) and (second := invoker(theirs)):
+        found = argument.given(parameter_types(first))
+        if found is None or parameter_types(first) != parameter_types(second):
+            return False
+        results = return_type(first), return_type(second)
+        if any(each.code == ElementType.VOID for each in results):
+            return results[0].code != ElementType.VOID
+        return _converts_better(found.body, *results)
     forth, back = converts(ours, theirs), converts(theirs, ours)
     if forth or back:
         return not back
@@ -121,11 +131,12 @@ def _form(
         signatures[last] = rest.element
     signatures = [signatures[position] for position in positions]
     if method.arguments or type_arguments:
-        chosen = type_arguments or _infer(method, signatures, arguments)
-        if len(chosen) != len(method.arguments):
+        values = [argument.value for argument in arguments]
+        chosen = type_arguments or infer(method, [method.resolve(each) for each in signatures], values)
+        if chosen is None or len(chosen) != len(method.arguments):
             return None
         method = method.owner.system.method(method.owner, method.definition, chosen)
-    vague = sum(isinstance(signature, TypeParameterSig) for signature in signatures)
+    vague = sum(map(_vagueness, signatures))
     penalty = (bool(method.arguments), is_expanded, -len(parameters) * is_expanded, bool(omitted), vague)
     takes = tuple(dereferenced(method.resolve(signature)) for signature in signatures)
     return Overload(takes, penalty, method, tuple(positions), is_expanded)
@@ -135,26 +146,13 @@ def _has(parameter: Parameter, attribute: str) -> bool:
     return any(each.name == attribute for each in parameter.attributes)
 
 
-def _infer(method: Method, signatures: Sequence[TypeSig], arguments: Sequence[Argument]) -> list[Type]:
-    """The method's type arguments, as far as the arguments' types give them."""
-    bounds: list[list[Type]] = [[] for _ in method.arguments]
-
-    def match(signature: TypeSig, actual: Type) -> None:
-        if isinstance(signature, TypeParameterSig) and signature.of_method:
-            bounds[signature.index].append(actual)
-        elif isinstance(signature, ArraySig) and actual.rank and actual.element:
-            match(signature.element, actual.element)
-        elif isinstance(signature, GenericSig):
-            found = [each for each in supertypes(actual) if each.name == signature.definition.full_name]
-            if len(found) == 1:
-                for inner, argument in zip(signature.arguments, found[0].arguments, strict=True):
-                    match(inner, argument)
-
-    for signature, argument in zip(signatures, arguments, strict=True):
-        if argument.value.type.name not in (NULL, DEFAULT):
-            match(signature, argument.value.type)
-    fixed = (next((t for t in types if all(converts(s, t) for s in types)), None) for types in bounds)
-    return [each for each in fixed if each is not None]
+def _vagueness(signature: TypeSig) -> int:
+    """How many type parameters a signature mentions."""
+    if isinstance(signature, GenericSig):
+        return sum(map(_vagueness, signature.arguments))
+    if isinstance(signature, ArraySig):
+        return _vagueness(signature.element)
+    return isinstance(signature, TypeParameterSig)
 
 
 def passed(overload: Overload, values: Sequence[Expression]) -> list[Expression]:

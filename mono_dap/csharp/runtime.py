@@ -1,19 +1,22 @@
 """The debuggee as one evaluation uses it: checked reads, and calls with a deadline."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import trio
 
-from mono_dap.csharp.data import unwrapped, wrapped
+from mono_dap.csharp.batches import Batches
+from mono_dap.csharp.data import Made, unwrapped, wrapped
 from mono_dap.csharp.errors import Thrown, null_reference
 from mono_dap.csharp.spelling import join_pairs, type_name
 from mono_dap.engine.errors import DebugError, Unsupported
 from mono_dap.engine.interface import Engine, ManagedFrame, Returned
-from mono_dap.engine.relations import dereferenced, field_named, implementation, method_taking
+from mono_dap.engine.relations import dereferenced, field_named, implementation, method_taking, methods_named
 from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Composite, Null, Object, String, Unavailable, Value
 
 CALL_SECONDS = 3
+LOOP_SECONDS = 10
 
 
 def usable(value: Value) -> Value:
@@ -29,6 +32,27 @@ class Runtime:
         self.frame = frame
         self.calls = 0
         """How many calls have run, each of which may have changed any variable."""
+        self.batches = Batches(engine)
+        self.enumerators: list[Value] = []
+        """The debuggee's enumerators that we have begun and not disposed of."""
+        self._steps = 0
+        self._deadline = trio.current_time() + LOOP_SECONDS
+
+    async def step(self) -> None:
+        """One turn of a loop on our side, which must stay cancellable and come to an end."""
+        self._steps += 1
+        if not self._steps % 64 and trio.current_time() > self._deadline:
+            raise DebugError(f"The query timed out after {LOOP_SECONDS} seconds: narrow it, as with Take.")
+        if not self._steps % 2048:
+            await trio.lowlevel.checkpoint()
+
+    async def dispose(self) -> None:
+        """An iterator that is left halfway may hold a lock or a file."""
+        while self.enumerators:
+            with trio.CancelScope(shield=True), suppress(DebugError):
+                await self.call_core(
+                    self.engine.types.core("System", "IDisposable"), "Dispose", self.enumerators.pop()
+                )
 
     async def field(self, target: Value, field: Field) -> Value:
         if isinstance(target, Null):
@@ -40,7 +64,7 @@ class Runtime:
             return usable(target.fields[fields.index(field)])
         if not isinstance(target, Object) or not target.handle:
             raise DebugError(f"The field {field.name} is internal to the runtime: use the value itself.")
-        return usable((await self.engine.read_fields([(target, (field,))]))[0][0])
+        return usable(await self.batches.read(target, field, self.calls))
 
     async def text(self, value: String) -> str:
         """All of a string's units."""
@@ -66,6 +90,13 @@ class Runtime:
             raise Unsupported(f"This needs {type_name(owner)}.{name}, which the program's runtime lacks.")
         return await self.call(method, this, [value for _, value in arguments])
 
+    async def call_changing(self, owner: Type, name: str, this: Value) -> tuple[Value, Value]:
+        """Calls a method without arguments. Also gives `this` as it was left, which matters for a struct."""
+        outcome = await self._attempt(methods_named(owner, name)[0], this, (), True)
+        if isinstance(outcome, Object):
+            raise Thrown(type_name(outcome.type), await self._message(outcome))
+        return usable(outcome.value), outcome.this or this
+
     def require_calls(self, what: str) -> None:
         if not self.engine.can_call:
             raise Unsupported(f"{what} needs a call into the program, which only the soft engine can make.")
@@ -74,6 +105,13 @@ class Runtime:
         self, method: Method, this: Value | None, arguments: Sequence[Value], virtual: bool
     ) -> Returned | Object:
         name = f"{type_name(method.owner)}.{method.definition.name.removeprefix('get_')}"
+        if any(isinstance(each, Made | Composite) for each in (this, *arguments)):
+            from mono_dap.csharp.linq.creation import created
+
+            this = this and await created(self, this, method.owner, name)
+            arguments = [
+                await created(self, each, method.parameter_type(n), name) for n, each in enumerate(arguments)
+            ]
         self.require_calls(name)
         if virtual and this is not None and this.type.is_value_type:
             method = implementation(method, this.type) or method

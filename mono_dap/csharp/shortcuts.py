@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from mono_dap.csharp import strings
 from mono_dap.csharp.conversions import value_of_nullable
-from mono_dap.csharp.data import default, integer, string
+from mono_dap.csharp.data import Made, default, integer, string
 from mono_dap.csharp.errors import Thrown, null_reference, outside_array
 from mono_dap.csharp.runtime import Runtime, usable
 from mono_dap.csharp.tree import boolean
@@ -41,6 +41,10 @@ def returned_field(method: Method) -> Field | None:
 async def element(runtime: Runtime, array: Value, *indexes: Value) -> Value:
     if isinstance(array, Null):
         raise null_reference()
+    if isinstance(array, Made) and array.items is not None:
+        if not 0 <= integer(indexes[0]) < len(array.items):
+            raise outside_array()
+        return usable(array.items[integer(indexes[0])])
     assert isinstance(array, Array), array
     position = 0
     for index, length, lower in zip(map(integer, indexes), array.lengths, array.lower_bounds, strict=True):

@@ -2,7 +2,7 @@
 
 import math
 
-from mono_dap.csharp.data import DECIMAL, decimal_text, string
+from mono_dap.csharp.data import DECIMAL, Made, decimal_text, string
 from mono_dap.csharp.runtime import Runtime
 from mono_dap.csharp.spelling import enum_names, real
 from mono_dap.csharp.tree import boolean
@@ -18,6 +18,14 @@ async def to_text(runtime: Runtime, value: Value) -> str:
         return ""
     if isinstance(value, String):
         return await runtime.text(value)
+    if (
+        isinstance(value, Made)
+        and value.type.definition is None
+        and value.items is None
+        and not value.type.rank
+    ):
+        parts = [f" {name} = {await to_text(runtime, each)}" for name, each in value.members]
+        return f"{{{','.join(parts)} }}"
     if isinstance(value, Primitive) and not isinstance(value.value, float):
         if value.type.is_enum:
             return ", ".join(enum_names(value.type, value.value)) or str(value.value)
@@ -65,6 +73,8 @@ async def same_object(wanted: bool, runtime: Runtime, left: Value, right: Value)
         same = isinstance(left, Null) and isinstance(right, Null)
     elif isinstance(left, Object) and isinstance(right, Object) and left.handle and right.handle:
         same = left.handle == right.handle
+    elif isinstance(left, Made) or isinstance(right, Made):
+        same = left is right
     elif left.type is not right.type:
         same = False
     elif isinstance(left, String) and isinstance(right, String):

@@ -79,6 +79,28 @@ class Perform(Expression):
     operands: Sequence[Expression]
 
 
+class Lambda(Expression):
+    """A delegate whose body we run."""
+
+    parameters: Sequence[Temporary]
+    body: Expression
+
+
+class Untyped(Expression):
+    """What gets its type from what it is converted to. Its own `type` is a stand-in."""
+
+    def converted(self, target: Type) -> Expression:
+        """Raises CompileError if there is no conversion."""
+        raise NotImplementedError
+
+    def fits(self, target: Type) -> bool:
+        try:
+            self.converted(target)
+        except CompileError:
+            return False
+        return True
+
+
 def boolean(beside: Type, truth: object) -> Primitive:
     return Primitive(beside.system.primitive(ElementType.BOOLEAN), bool(truth))
 
