@@ -31,7 +31,7 @@ class Keyed(Made, frozen=True):
     """A dictionary, set or lookup. `index` has its items by what `comparer` makes of their keys."""
 
     comparer: Value | None = None
-    index: dict[Hashable, Value] = {}  # noqa: RUF012
+    index: dict[Hashable, Value] = {}
 
 
 class Closure(Made, frozen=True):

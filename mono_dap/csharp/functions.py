@@ -47,7 +47,7 @@ class Function(Untyped):
 
     def converted(self, target: Type) -> Expression:
         invoke = invoker(target)
-        found = invoke and self.given(parameter_types(invoke))
+        found = self.given(parameter_types(invoke)) if invoke else None
         if invoke is None or found is None:
             raise self.problem or CompileError(
                 f"Cannot convert this {self.type.name} to {type_name(target)}."

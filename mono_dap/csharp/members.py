@@ -164,7 +164,8 @@ def invoke(
     if overload is None:
         overload = _extension(group, arguments, name)
         assert receiver.value is not None
-        receiver, arguments = Receiver(overload.method.owner, None), [Argument(receiver.value), *arguments]
+        arguments = [Argument(receiver.value), *arguments]
+        receiver = Receiver(overload.method.owner, None)
     values = [implicitly(each.value, to) for each, to in zip(arguments, overload.takes, strict=True)]
     if list(overload.positions) == sorted(overload.positions):
         return _call(receiver, overload.method, passed(overload, values), is_explicit)

@@ -107,7 +107,9 @@ namespace Helpers { static class More {
 class Item { public string Name { get; set; } public decimal Price; public int Kind; }
 class Program {
     static int open;
-    static IEnumerable<int> Endless() { open++; try { for (int n = 0; ; n++) yield return n; } finally { open--; } }
+    static IEnumerable<int> Endless() {
+        open++; try { for (int n = 0; ; n++) yield return n; } finally { open--; }
+    }
     static int Twice(int n) { return 2 * n; }
     static int Total(List<int> all) { return all.Sum(); }
     static T Pick<T>(T a, T b) { return a; }
@@ -192,6 +194,7 @@ def test_what_cannot_be_done_is_explained(debug, source):
         "numbers.Where(n => n)": "no overload",
         "numbers.Wher(n => true)": "no method 'Wher'",
         "n => n": "no type",
+        "numbers.Skip(1).GetType()": "only in the debugger",
         "items.RemoveAll(i => true)": "cannot be given a lambda",
         "numbers.Select(n => { n++; return n; })": "single return",
     }.items():

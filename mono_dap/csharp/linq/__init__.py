@@ -5,19 +5,23 @@ This module is the cheap way in. The others are imported when an expression firs
 
 from collections.abc import Sequence
 
-from mono_dap.csharp.data import Made
+from mono_dap.csharp.data import Closure, Made
 from mono_dap.csharp.runtime import Runtime
+from mono_dap.engine.errors import DebugError
 from mono_dap.engine.types import Method
 from mono_dap.engine.values import Composite, Value
+
+DICTIONARY = "System.Collections.Generic.Dictionary`2"
+SIDES = ("get_Keys", "get_Values")
 
 
 async def answer(
     runtime: Runtime, method: Method, this: Value | None, arguments: Sequence[Value]
 ) -> Value | None:
     """The result of a call that we carry out ourselves, or None if it is the debuggee's to run."""
-    is_search = not runtime.engine.can_call and method.definition.name in ("Contains", "IndexOf")
+    is_readable = not runtime.engine.can_call and method.definition.name in ("Contains", "IndexOf", *SIDES)
     if (
-        is_search
+        is_readable
         or method.owner.name == "System.Linq.Enumerable"
         or any(isinstance(each, Made) for each in (this, *arguments))
     ):
@@ -33,6 +37,8 @@ async def finished(runtime: Runtime, value: Value) -> Value:
         return Composite(value.type, tuple([await finished(runtime, each) for each in value.fields]))
     if not isinstance(value, Made):
         return value
+    if isinstance(value, Closure):
+        raise DebugError("A lambda exists only while its expression runs: call it, or pass it to a method.")
     from mono_dap.csharp.linq.sources import everything, is_sequence
 
     items = await everything(runtime, value) if is_sequence(value) else None

@@ -102,7 +102,7 @@ async def _key(request: Request) -> Value:
 
 @MEMBERS("get_Keys", "get_Values")
 async def _side(request: Request) -> Value:
-    pairs = (each.fields for each in _items(request) if isinstance(each, Composite))
+    pairs = (each.fields for each in await request.everything() if isinstance(each, Composite))
     return request.made(unwrapped(pair[request.name == "get_Values"]) for pair in pairs)
 
 
@@ -130,6 +130,6 @@ async def _item(request: Request) -> Value:
     if isinstance(found, Composite):
         return unwrapped(found.fields[1])
     if request.source.type.name == "System.Linq.ILookup`2":
-        return found or request.made(())
+        return request.made(found.items or () if isinstance(found, Made) else ())
     message = "The given key was not present in the dictionary."
     raise Thrown("System.Collections.Generic.KeyNotFoundException", message)

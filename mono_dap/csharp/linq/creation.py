@@ -1,6 +1,7 @@
 """Creates a value of ours in the debuggee, so that a real method can be given it."""
 
 from mono_dap.csharp.data import Closure, Keyed, Made, unwrapped
+from mono_dap.csharp.linq import DICTIONARY
 from mono_dap.csharp.linq.sources import element_type, everything, is_sequence
 from mono_dap.csharp.reflection import new_array
 from mono_dap.csharp.runtime import Runtime
@@ -42,7 +43,7 @@ async def created(runtime: Runtime, value: Value, declared: Type, method: str) -
             if [taken.name for taken in parameter_types(each)] == ["System.Collections.Generic.IEnumerable`1"]
         )
         constructor = None if isinstance(value, Keyed) and value.comparer else next(constructors, None)
-        if of.name == "System.Collections.Generic.Dictionary`2" and isinstance(value, Keyed):
+        if of.name == DICTIONARY and isinstance(value, Keyed):
             return await _dictionary(runtime, value)
         if is_array or constructor:
             items = [

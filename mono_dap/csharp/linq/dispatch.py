@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 from inspect import isasyncgenfunction
+from typing import cast
 
 from mono_dap.csharp.anonymous import Anonymous
 from mono_dap.csharp.data import Closure, Lazy, Made, string
-from mono_dap.csharp.linq import keys, reducing, streaming  # noqa: F401
+from mono_dap.csharp.linq import DICTIONARY, SIDES, keys, reducing, streaming  # noqa: F401
 from mono_dap.csharp.linq.containers import MEMBERS, SEARCHES
 from mono_dap.csharp.linq.request import OPERATORS, Request, out_of_range
 from mono_dap.csharp.linq.sources import elements, null_argument
 from mono_dap.csharp.runtime import Runtime
 from mono_dap.csharp.strings import to_text
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.relations import is_interface
 from mono_dap.engine.types import Method
 from mono_dap.engine.values import Null, Value
 
@@ -29,13 +32,14 @@ async def run(
         return await _of_anonymous(request)
     if owner == "System.String" and name in ("Join", "Concat"):
         return await _join(request)
+    if isinstance(this, Made) and owner == "System.Object" and is_interface(this.type):
+        raise DebugError(f"This sequence exists only in the debugger and has no {name}: add ToList() first.")
     if owner == "System.Linq.Enumerable":
         implementation = OPERATORS.get(name)
     elif owner in (reducing.LIST, "System.Array") and name in SEARCHES:
         implementation = SEARCHES[name]
-    elif isinstance(this, Made) and name in MEMBERS:
-        found: Value | None = await MEMBERS[name](request)
-        return found
+    elif name in MEMBERS and (isinstance(this, Made) or (owner == DICTIONARY and name in SIDES)):
+        return cast("Value | None", await MEMBERS[name](request))
     else:
         return None
     if implementation is None:
@@ -43,8 +47,7 @@ async def run(
     _check(request)
     if isasyncgenfunction(implementation):
         return Lazy(request.result, 0, 0, None, (), partial(implementation, request))
-    found = await implementation(request)
-    return found
+    return cast("Value | None", await implementation(request))
 
 
 def _check(request: Request) -> None:

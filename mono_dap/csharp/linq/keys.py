@@ -109,7 +109,8 @@ async def _to_dictionary(request: Request) -> Value:
         if isinstance(key, Null):
             raise null_argument("key")
         if len(items) > 1:
-            message = f"An item with the same key has already been added. Key: {await to_text(request.runtime, key)}"
+            text = await to_text(request.runtime, key)
+            message = f"An item with the same key has already been added. Key: {text}"
             raise Thrown("System.ArgumentException", message)
         index[name] = Composite(pair, (wrapped(key, key_type), wrapped(items[0], value_type)))
     return _keyed(request, index)
