@@ -1,13 +1,29 @@
 """Gives syntax its meaning at a place, by C#'s static rules. Each kind of syntax has one method."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec import Struct
 
-from mono_dap.csharp import anonymous, members, numbers, operators, queries, reflection, tree
-from mono_dap.csharp.conversions import cast, is_instance
-from mono_dap.csharp.data import DECIMAL, default, string, unwrapped
+from mono_dap.csharp import (
+    anonymous,
+    assignments,
+    creation,
+    indexing,
+    interpolation,
+    members,
+    numbers,
+    operators,
+    patterns,
+    pointers,
+    queries,
+    reflection,
+    tree,
+    tuples,
+)
+from mono_dap.csharp.conversions import cast, is_castable, is_instance
+from mono_dap.csharp.data import default, string, unwrapped
 from mono_dap.csharp.errors import CompileError
 from mono_dap.csharp.extensions import extension_methods
 from mono_dap.csharp.functions import function
@@ -19,16 +35,38 @@ from mono_dap.csharp.place import Home, Named, Place
 from mono_dap.csharp.spelling import type_name
 from mono_dap.csharp.syntax import EXCEPTION, Syntax, parse
 from mono_dap.csharp.tree import Expression, constant
-from mono_dap.engine.relations import is_assignable, non_nullable, nullable, return_type, underlying
+from mono_dap.csharp.tuple_names import TupleNames
+from mono_dap.engine.relations import (
+    is_assignable,
+    is_sealed,
+    non_nullable,
+    nullable,
+    return_type,
+)
 from mono_dap.engine.types import Field, Type
-from mono_dap.engine.values import Null, Primitive
+from mono_dap.engine.values import Null, Primitive, Value
 from mono_dap.symbols import ElementType as E
 
 Meaning = Expression | Type | Namespace | MethodGroup
 
-_SIZES = {E.BOOLEAN: 1, E.R4: 4, E.R8: 8} | {
-    code: (limits.stop - limits.start).bit_length() // 8 for code, limits in numbers.RANGES.items()
+_OPEN = "<>"
+_RULES: "dict[str, Callable[[Binder, Syntax], Meaning]]" = {
+    "array_creation_expression": creation.new_array,
+    "assignment_expression": assignments.assignment,
+    "implicit_array_creation_expression": creation.new_array,
+    "interpolated_string_expression": interpolation.interpolated,
+    "is_pattern_expression": patterns.is_pattern,
+    "object_creation_expression": creation.new_object,
+    "switch_expression": patterns.switch,
 }
+
+
+class _NotInStaticType(CompileError):
+    """The value of `receiver` may yet have the member that its declared type lacks."""
+
+    def __init__(self, error: CompileError, receiver: Syntax) -> None:
+        super().__init__(str(error))
+        self.receiver = receiver
 
 
 class Bound(Struct, frozen=True):
@@ -39,8 +77,29 @@ class Bound(Struct, frozen=True):
 
 def bind(text: str, place: Place, exception: Type | None, *, as_condition: bool) -> Bound:
     """`exception` is the type of `$exception`, if there is one."""
-    binder = _Binder(place, exception)
-    root = binder.value(parse(text), may_be_void=True)
+    return _bind(parse(text), place, exception, as_condition, {})
+
+
+def _bind(
+    syntax: Syntax, place: Place, exception: Type | None, as_condition: bool, known: Mapping[int, Value]
+) -> Bound:
+    binder = Binder(place, exception, known)
+    try:
+        root = binder.value(syntax, may_be_void=True)
+    except _NotInStaticType as error:
+        missing = error
+        try:
+            part = _bind(missing.receiver, place, exception, False, known)
+        except CompileError:
+            raise missing from None
+
+        def rebind(value: Value) -> tuple[Expression, Sequence[Home]]:
+            if isinstance(value, Null):
+                raise CompileError(str(missing))
+            bound = _bind(syntax, place, exception, as_condition, {**known, id(missing.receiver): value})
+            return bound.root, bound.homes
+
+        return Bound(tree.Late(part.root.type, part.root, rebind), part.homes)
     if isinstance(root, tree.Untyped):
         raise CompileError(f"A {root.type.name} has no type of its own: pass it to a method or cast it.")
     if as_condition:
@@ -51,27 +110,36 @@ def bind(text: str, place: Place, exception: Type | None, *, as_condition: bool)
 
 
 def meaning_of(text: str, place: Place, exception: Type | None) -> Meaning:
-    return _Binder(place, exception).meaning(parse(text))
+    return Binder(place, exception).meaning(parse(text))
 
 
 def _unsupported(syntax: Syntax) -> CompileError:
     return CompileError(f"The evaluator does not support '{syntax.brief}' ({syntax.kind.replace('_', ' ')}).")
 
 
-class _Binder:
-    def __init__(self, place: Place, exception: Type | None) -> None:
+class Binder:
+    def __init__(self, place: Place, exception: Type | None, known: Mapping[int, Value] = {}) -> None:
+        """`known` has the values of parts that have been evaluated, by the `id` of their syntax."""
+        self._known = known
+        self._declared: dict[str, Expression] = {}
+        self.module = place.module
         self.homes: dict[Home, None] = {}
         self._place = place
-        self._system = place.owner.system
+        self.system = place.owner.system
         self._names = Names(place)
+        self._tuple_names = TupleNames()
         self._exception = exception
-        self._checked: bool | None = None
+        self.checked: bool | None = None
         self._receivers: list[Expression] = []
         """What stands before each `?.` that is being bound."""
         self._parameters: Mapping[str, Expression] = {}
         """Those of the enclosing lambdas, and the range variables of queries."""
 
     def meaning(self, syntax: Syntax) -> Meaning:
+        if id(syntax) in self._known:
+            return tree.Compute(self._known[id(syntax)].type, lambda: self._known[id(syntax)], ())
+        if syntax.kind in _RULES:
+            return _RULES[syntax.kind](self, syntax)
         if syntax.kind.endswith("_literal"):
             return constant(literal(syntax, self._place.owner))
         rule: Callable[[Syntax], Meaning] | None = getattr(self, f"_bind_{syntax.kind}", None)
@@ -80,7 +148,9 @@ class _Binder:
         return rule(syntax)
 
     def value(self, syntax: Syntax, *, may_be_void: bool = False) -> Expression:
-        found = self.meaning(syntax)
+        return self._as_value(self.meaning(syntax), syntax, may_be_void)
+
+    def _as_value(self, found: Meaning, syntax: Syntax, may_be_void: bool = False) -> Expression:
         if isinstance(found, MethodGroup):
             raise CompileError(f"{syntax.brief} is a method: add its arguments in parentheses.")
         if not isinstance(found, Expression):
@@ -104,6 +174,10 @@ class _Binder:
                 return self._names.keyword(syntax.text)
             case "nullable_type":
                 return nullable(self.type(syntax["type"]))
+            case "pointer_type":
+                return self.system.pointer(self.type(syntax["type"]))
+            case "tuple_type":
+                return tuples.tuple_type([self.type(each["type"]) for each in syntax.children])
             case "array_type":
                 return self._array_type(syntax)
             case "identifier" | "generic_name":
@@ -130,14 +204,14 @@ class _Binder:
             syntax = syntax["type"]
         result = self.type(syntax)
         for rank in ranks:
-            result = self._system.array(result, 0 if rank == 1 else rank)
+            result = self.system.array(result, 0 if rank == 1 else rank)
         return result
 
     def _type_arguments(self, name: Syntax) -> list[Type]:
         if name.kind != "generic_name":
             return []
         if not name.children[1].children:
-            raise _unsupported(name)
+            return [self.system.unknown(_OPEN)] * (name.children[1].tokens.count(",") + 1)
         return [self.type(argument) for argument in name.children[1].children]
 
     # Names and members
@@ -146,8 +220,31 @@ class _Binder:
         if not isinstance(named.home, Home):
             return tree.Constant(named.type, named.home)
         self.homes[named.home] = None
-        declared = self._system.primitive(E.OBJECT) if named.type.code == E.VAR else named.type
+        declared = self.system.primitive(E.OBJECT) if named.type.code == E.VAR else named.type
+        self._tuple_names.note(declared, named.tuple_names)
         return tree.Variable(declared, named.home, named.tuple_names)
+
+    def declare(self, name: str, of: Type) -> Expression:
+        variable = tree.Declared(of)
+        if name != "_":
+            self._declared[name] = variable
+        return variable
+
+    def type_or_value(self, syntax: Syntax) -> Type | Expression:
+        """What stands after `is`, where the grammar cannot tell a type from a constant."""
+        if syntax.kind == "qualified_name":
+            outer, name = self._type_or_namespace(syntax["qualifier"]), syntax["name"]
+            if isinstance(outer, Type) and not self._names.inside(
+                outer, name.name, self._type_arguments(name)
+            ):
+                return self._as_value(self._member(Receiver(outer, None), name), syntax)
+        if syntax.kind == "qualified_name" or syntax.kind.endswith("_type"):
+            return self.type(syntax)
+        found = self.meaning(syntax)
+        return found if isinstance(found, Type) else self._as_value(found, syntax)
+
+    def member_value(self, target: Expression, name: Syntax) -> Expression:
+        return self._as_value(self._member(Receiver(target.type, target), name), name)
 
     def _bind_this(self, syntax: Syntax) -> Expression:
         if "this" not in self._place.variables:
@@ -162,6 +259,8 @@ class _Binder:
             return tree.LastException(self._exception)
         if not arguments and name in self._parameters:
             return self._parameters[name]
+        if not arguments and name in self._declared:
+            return self._declared[name]
         if not arguments and name in place.variables:
             return self._variable(place.variables[name])
         this = place.variables.get("this")
@@ -192,19 +291,35 @@ class _Binder:
     def _bind_member_access_expression(self, syntax: Syntax, *, is_invoked: bool = False) -> Meaning:
         left, name = syntax["expression"], syntax["name"]
         if "->" in syntax.tokens:
-            raise _unsupported(syntax)
+            target = pointers.pointee(self.value(left))
+            return self._member(Receiver(target.type, target), name, is_invoked)
         if left.kind == "base":
             return self._member(self._receiver(left), name)
         outer = self.meaning(left)
         if isinstance(outer, MethodGroup):
             raise CompileError(f"{left.brief} is a method: add its arguments in parentheses.")
         if isinstance(outer, Expression):
-            return self._member(Receiver(outer.type, outer), name, is_invoked)
+            with self._or_by_real_type(outer, left):
+                found_member = self._member(Receiver(outer.type, outer), name, is_invoked)
+                if isinstance(found_member, MethodGroup) and not (
+                    found_member.methods or any(found_member.extensions())
+                ):
+                    raise CompileError(f"{type_name(outer.type)} has no method '{name.name}'.")
+                return found_member
         if found := self._names.inside(outer, name.name, self._type_arguments(name)):
             return found
         if isinstance(outer, Namespace):
             raise CompileError(f"No loaded assembly has {name.brief} in the namespace {outer.name}.")
         return self._member(Receiver(outer, None), name)
+
+    @contextmanager
+    def _or_by_real_type(self, target: Expression, syntax: Syntax) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            if is_sealed(target.type) or id(syntax) in self._known:
+                raise
+            raise _NotInStaticType(error, syntax) from None
 
     def _member(self, receiver: Receiver, name: Syntax, is_invoked: bool = False) -> Meaning:
         if receiver.value and (part := anonymous.member(receiver.value, name.name)):
@@ -216,15 +331,16 @@ class _Binder:
             return member if isinstance(member, MethodGroup) else members.read(receiver, member)
         if receiver.value and (element := members.tuple_element(receiver.value, name.name)):
             return element
+        if receiver.value and (element := self._tuple_names.element(receiver.value, name.name)):
+            return element
         raise CompileError(f"{type_name(receiver.type)} has no member '{name.brief}'.")
 
-    def _arguments(self, syntax: Syntax) -> list[Argument]:
+    def arguments(self, syntax: Syntax) -> list[Argument]:
         arguments = []
         for each in syntax.children:
-            if "ref" in each.tokens or "out" in each.tokens:
-                raise _unsupported(each)
-            name = each.fields.get("name")
-            arguments.append(Argument(self._operand(each.children[-1]), name.name if name else None))
+            name, is_reference = each.fields.get("name"), "ref" in each.tokens or "out" in each.tokens
+            value = assignments.reference(self, each) if is_reference else self._operand(each.children[-1])
+            arguments.append(Argument(value, name.name if name else None))
         return arguments
 
     def _bind_invocation_expression(self, syntax: Syntax) -> Meaning:
@@ -240,16 +356,19 @@ class _Binder:
         else:
             callee = self.meaning(function)
         if isinstance(callee, Expression) and is_assignable(
-            callee.type, self._system.core("System", "Delegate")
+            callee.type, self.system.core("System", "Delegate")
         ):
             callee = members.lookup(Receiver(callee.type, callee), "Invoke", ())
         if not isinstance(callee, MethodGroup):
             raise CompileError(f"{function.brief} is not a method: leave out the parentheses.")
-        return members.invoke(callee, self._arguments(given), self._place.module)
+        return members.invoke(callee, self.arguments(given), self.module)
 
     def _bind_element_access_expression(self, syntax: Syntax) -> Meaning:
         receiver = self._receiver(syntax["expression"])
-        return members.index(receiver, self._arguments(syntax["subscript"]), self._place.module)
+        if receiver.value is None or receiver.type.code != E.OBJECT:
+            return indexing.index(self, receiver, syntax["subscript"])
+        with self._or_by_real_type(receiver.value, syntax["expression"]):
+            return indexing.index(self, receiver, syntax["subscript"])
 
     def _bind_conditional_access_expression(self, syntax: Syntax) -> Meaning:
         target = self.value(syntax["condition"])
@@ -274,7 +393,7 @@ class _Binder:
         return self._member(self._held_receiver(syntax), syntax["name"])
 
     def _bind_element_binding_expression(self, syntax: Syntax) -> Meaning:
-        return members.index(self._held_receiver(syntax), self._arguments(syntax), self._place.module)
+        return indexing.index(self, self._held_receiver(syntax), syntax)
 
     # Lambdas and queries
 
@@ -288,7 +407,7 @@ class _Binder:
         self, target: Expression, name: str, arguments: Sequence[Expression], types: Sequence[Type] = ()
     ) -> Expression:
         group = self._methods(target, name, types)
-        return members.invoke(group, [Argument(each) for each in arguments], self._place.module)
+        return members.invoke(group, [Argument(each) for each in arguments], self.module)
 
     def value_with(self, syntax: Syntax, names: Mapping[str, Expression]) -> Expression:
         outer, self._parameters = self._parameters, {**self._parameters, **names}
@@ -301,7 +420,7 @@ class _Binder:
         """A value, or a method group that is to become a delegate."""
         if syntax.kind in ("identifier", "generic_name", "member_access_expression"):
             if isinstance(found := self.meaning(syntax), MethodGroup):
-                return members.as_function(found, self._place.module)
+                return members.as_function(found, self.module)
             if isinstance(found, Expression):
                 return found
         return self.value(syntax)
@@ -331,7 +450,7 @@ class _Binder:
 
     def _bind_anonymous_object_creation_expression(self, syntax: Syntax) -> Meaning:
         parts = {name: self.value(value) for name, value in anonymous.declarators(syntax).items()}
-        return anonymous.new(self._system, parts)
+        return anonymous.new(self.system, parts)
 
     # Operators
 
@@ -339,20 +458,24 @@ class _Binder:
         return self.value(syntax.children[0])
 
     def _bind_postfix_unary_expression(self, syntax: Syntax) -> Meaning:
-        if syntax.tokens != ("!",):
-            raise _unsupported(syntax)
+        if syntax.tokens[0] in assignments.STEPS:
+            return assignments.step(self, syntax, gives_old=True)
         return self.value(syntax.children[0])
 
     def _bind_prefix_unary_expression(self, syntax: Syntax) -> Meaning:
         symbol, inner = syntax.tokens[0], syntax.children[0]
+        if symbol in assignments.STEPS:
+            return assignments.step(self, syntax, gives_old=False)
+        if symbol == "*":
+            return pointers.pointee(self.value(inner))
         if not operators.is_unary(symbol):
             raise _unsupported(syntax)
         # The least int and long are literals, though their digits alone are too large for the type.
         for code, suffixes in ((E.I4, ""), (E.I8, "lL")):
             least = numbers.RANGES[code].start
             if symbol + inner.text.replace("_", "").rstrip(suffixes) == str(least):
-                return constant(Primitive(self._system.primitive(code), least))
-        return operators.operate(symbol, [self.value(inner)], self._checked)
+                return constant(Primitive(self.system.primitive(code), least))
+        return operators.operate(symbol, [self.value(inner)], self.checked)
 
     def _bind_binary_expression(self, syntax: Syntax) -> Meaning:
         symbol, left, right = syntax["operator"].text, self.value(syntax["left"]), self.value(syntax["right"])
@@ -360,60 +483,61 @@ class _Binder:
             return operators.logical(symbol, left, right)
         if symbol == "??":
             return operators.coalesce(left, right)
+        if left.type.code == E.PTR:
+            return pointers.operate(symbol, left, right)
         if left.type.name == tree.DEFAULT:
             left = cast(left, right.type, None)
         elif right.type.name == tree.DEFAULT:
             right = cast(right, left.type, None)
-        return operators.operate(symbol, [left, right], self._checked)
+        return operators.operate(symbol, [left, right], self.checked)
 
     def _bind_conditional_expression(self, syntax: Syntax) -> Meaning:
         return operators.conditional(*(self.value(part) for part in syntax.children))
 
     def _bind_checked_expression(self, syntax: Syntax) -> Meaning:
-        outer, self._checked = self._checked, syntax.tokens[0] == "checked"
+        outer, self.checked = self.checked, syntax.tokens[0] == "checked"
         result = self.value(syntax.children[0])
-        self._checked = outer
+        self.checked = outer
         return result
 
     def _bind_cast_expression(self, syntax: Syntax) -> Meaning:
-        return cast(self._operand(syntax["value"]), self.type(syntax["type"]), self._checked)
+        return cast(self._operand(syntax["value"]), self.type(syntax["type"]), self.checked)
 
     def _bind_is_expression(self, syntax: Syntax) -> Meaning:
-        return tree.test(partial(is_instance, self.type(syntax["right"])), self.value(syntax["left"]))
+        return patterns.is_pattern(self, syntax)
 
-    def _bind_is_pattern_expression(self, syntax: Syntax) -> Meaning:
-        return tree.let([self.value(syntax["expression"])], partial(self._pattern, syntax["pattern"]))
-
-    def _pattern(self, syntax: Syntax, subject: Expression) -> Expression:
-        if syntax.kind == "negated_pattern":
-            return operators.operate("!", [self._pattern(syntax.children[0], subject)], None)
-        if syntax.text == "null":
-            return tree.any_null(subject)
-        raise _unsupported(syntax)
+    def _bind_tuple_expression(self, syntax: Syntax) -> Meaning:
+        named = (each.fields.get("name") or each.children[-1] for each in syntax.children)
+        last = (each["name"] if each.kind == "member_access_expression" else each for each in named)
+        names = tuple(each.name if each.kind == "identifier" else None for each in last)
+        result = tuples.literal([self.value(each.children[-1]) for each in syntax.children], names)
+        self._tuple_names.note(result.type, names)
+        return result
 
     def _bind_as_expression(self, syntax: Syntax) -> Meaning:
         operand, target = self.value(syntax["left"]), self.type(syntax["right"])
         if nullable(target) is not target:
             raise CompileError(f"'as' needs a type that can be null: write {type_name(target)}? or a cast.")
+        if not (tree.is_null_literal(operand) or is_castable(operand.type, target)):
+            raise CompileError(f"A {type_name(operand.type)} is never a {type_name(target)}.")
         return tree.Compute(
             target, lambda value: value if is_instance(target, value) else Null(target), [operand]
         )
 
     def _bind_default_expression(self, syntax: Syntax) -> Meaning:
         if "type" not in syntax.fields:
-            return constant(Null(self._system.unknown(tree.DEFAULT)))
+            return constant(Null(self.system.unknown(tree.DEFAULT)))
         of = self.type(syntax["type"])
         return tree.Constant(of, unwrapped(default(of)))
 
     def _bind_typeof_expression(self, syntax: Syntax) -> Meaning:
-        function = partial(reflection.type_object, self.type(syntax["type"]))
-        return tree.Perform(self._system.core("System", "Type"), function, ())
+        of = self.type(syntax["type"])
+        is_open = any(each.name == _OPEN for each in of.arguments)
+        function = partial(reflection.type_object, of, as_definition=is_open)
+        return tree.Perform(self.system.core("System", "Type"), function, ())
 
     def _bind_sizeof_expression(self, syntax: Syntax) -> Meaning:
-        of = underlying(self.type(syntax["type"]))
-        if (size := 16 if of.name == DECIMAL else _SIZES.get(of.code)) is None:
-            raise _unsupported(syntax)
-        return constant(Primitive(self._system.primitive(E.I4), size))
+        return constant(Primitive(self.system.primitive(E.I4), pointers.size_of(self.type(syntax["type"]))))
 
 
 def _is_called(of: Type, name: str) -> bool:

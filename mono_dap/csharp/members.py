@@ -13,7 +13,7 @@ from mono_dap.csharp.overloads import Argument, Overload, listed, passed, resolv
 from mono_dap.csharp.place import tuple_names
 from mono_dap.csharp.shortcuts import element
 from mono_dap.csharp.spelling import type_name
-from mono_dap.csharp.tree import Call, Constant, Expression, FieldRead, Perform, Variable, let
+from mono_dap.csharp.tree import Call, Constant, Expression, FieldRead, Perform, Tuple, Variable, let
 from mono_dap.engine.modules import Module
 from mono_dap.engine.relations import (
     field_named,
@@ -106,6 +106,8 @@ def tuple_element(target: Expression, name: str) -> Expression | None:
     names: Sequence[str | None] = ()
     if isinstance(target, Variable):
         names = target.tuple_names
+    elif isinstance(target, Tuple):
+        names = target.names
     elif isinstance(target, FieldRead):
         names = tuple_names(target.field.definition.attributes)
     if name not in names or not target.type.name.startswith("System.ValueTuple`"):

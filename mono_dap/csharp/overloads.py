@@ -14,7 +14,7 @@ from mono_dap.csharp.functions import Function, invoker
 from mono_dap.csharp.inference import infer
 from mono_dap.csharp.reflection import new_array
 from mono_dap.csharp.spelling import type_name
-from mono_dap.csharp.tree import Constant, Expression, Perform
+from mono_dap.csharp.tree import Constant, Expression, Perform, Reference
 from mono_dap.engine.relations import dereferenced, non_nullable, parameter_types, return_type
 from mono_dap.engine.types import Method, Type
 from mono_dap.symbols import ArraySig, ByRefSig, ElementType, GenericSig, Parameter, TypeParameterSig, TypeSig
@@ -124,15 +124,21 @@ def _form(
     ]
     if not all(each.is_optional for each in omitted):
         return None
-    if any(isinstance(each.type, ByRefSig) and not _has(each, _READ_ONLY) for each in parameters):
-        return None
+    for argument, position in zip(arguments, positions, strict=True):
+        is_written = isinstance(parameters[position].type, ByRefSig) and not _has(
+            parameters[position], _READ_ONLY
+        )
+        if is_written != isinstance(argument.value, Reference):
+            return None
     signatures = [parameter.type for parameter in parameters]
     if is_expanded and isinstance(rest := signatures[last], ArraySig):
         signatures[last] = rest.element
     signatures = [signatures[position] for position in positions]
     if method.arguments or type_arguments:
         values = [argument.value for argument in arguments]
-        chosen = type_arguments or infer(method, [method.resolve(each) for each in signatures], values)
+        chosen = type_arguments or infer(
+            method, [dereferenced(method.resolve(each)) for each in signatures], values
+        )
         if chosen is None or len(chosen) != len(method.arguments):
             return None
         method = method.owner.system.method(method.owner, method.definition, chosen)

@@ -2,47 +2,62 @@
 
 import re
 
-from mono_dap.csharp.data import string
+from mono_dap.csharp.data import Made, integer, string
+from mono_dap.csharp.errors import overflow
 from mono_dap.csharp.runtime import Runtime
 from mono_dap.csharp.spelling import type_name
+from mono_dap.csharp.storage import InArray
 from mono_dap.csharp.tree import boolean
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.types import Type
-from mono_dap.engine.values import Primitive, Value, split_pairs
+from mono_dap.engine.values import Array, Primitive, Value, split_pairs
 from mono_dap.symbols import ElementType as E
 
 
-async def type_object(of: Type, runtime: Runtime) -> Value:
+async def type_object(of: Type, runtime: Runtime, *, as_definition: bool = False) -> Value:
     runtime.require_calls("typeof")
-    name, must_exist = string(of, split_pairs(_qualified_name(of))), boolean(of, True)
+    name, must_exist = string(of, split_pairs(_qualified_name(of, as_definition))), boolean(of, True)
     reflected = of.system.core("System", "Type")
     return await runtime.call_core(
         reflected, "GetType", None, (name.type, name), (must_exist.type, must_exist)
     )
 
 
-def _qualified_name(of: Type) -> str:
+def _qualified_name(of: Type, as_definition: bool = False) -> str:
     innermost = of
     while innermost.element:
         innermost = innermost.element
-    if not (of.is_closed and innermost.module and innermost.module.assembly):
+    if not ((of.is_closed or as_definition) and innermost.module and innermost.module.assembly):
         raise DebugError(f"The type {type_name(of)} is not fully known here.")
-    arguments = ",".join(f"[{_qualified_name(argument)}]" for argument in innermost.arguments)
+    arguments = ",".join(
+        f"[{_qualified_name(argument)}]" for argument in innermost.arguments if not as_definition
+    )
     stem = re.sub(r"[,\[\]&*\\]", r"\\\g<0>", innermost.name) + (arguments and f"[{arguments}]")
     return f"{stem}{of.name.removeprefix(innermost.name)}, {innermost.module.assembly.full_name}"
 
 
 async def new_array(of: Type, runtime: Runtime, *elements: Value) -> Value:
+    length = Primitive(of.system.primitive(E.I4), len(elements))
+    return await new_shaped_array(of, runtime, length, *elements)
+
+
+async def new_shaped_array(of: Type, runtime: Runtime, *operands: Value) -> Value:
+    """Takes the length of each dimension, then elements in row-major order."""
     assert of.element is not None and of.base is not None
+    if not runtime.engine.can_call and of.rank == 1 and integer(operands[0]) == len(operands) - 1:
+        return Made(of, 0, 0, operands[1:])
     runtime.require_calls("Making an array")
-    number, anything = of.system.primitive(E.I4), of.system.primitive(E.OBJECT)
+    lengths, number = operands[: of.rank], of.system.primitive(E.I4)
+    if any(integer(each) < 0 for each in lengths):
+        raise overflow()
     element = (of.system.core("System", "Type"), await type_object(of.element, runtime))
-    length = (number, Primitive(number, len(elements)))
-    array = await runtime.call_core(of.base, "CreateInstance", None, element, length)
-    for index, value in enumerate(elements):
-        await runtime.call_core(
-            of.base, "SetValue", array, (anything, value), (number, Primitive(number, index))
-        )
+    shape = (number, lengths[0])
+    if of.rank > 1:
+        shape = (vector := of.system.array(number), await new_array(vector, runtime, *lengths))
+    array = await runtime.call_core(of.base, "CreateInstance", None, element, shape)
+    assert isinstance(array, Array), array
+    for position, value in enumerate(operands[of.rank :]):
+        await InArray(runtime, array, position).set(value)
     return array
 
 

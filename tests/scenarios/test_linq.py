@@ -58,6 +58,12 @@ items.OrderBy(i => i.Price).First().Name
 items.GroupBy(i => i.Kind).Select(g => g.Key + "=" + g.Count())
 items.ToDictionary(i => i.Name, i => i.Price)["b"]
 items.ToDictionary(i => i.Name).Keys.Last()
+items.Select(i => (i.Name, Sort: i.Kind)).OrderBy(t => t.Sort).Last().Name
+items.GroupBy(i => (i.Kind, i.Price > 2)).Select(g => g.Key.Kind)
+items.OrderBy(i => (i.Kind, -i.Price)).Select(i => $"{i.Name}:{i.Kind}")
+pairs.Where(p => p.low > 1).Sum(p => p.high)
+things.Count(t => t is string s && s.Length > 1)
+new[] { 1, 2, 3 }.Select(n => n * 2).Last()
 items.Concat(items).Distinct().Count()
 items.Find(i => i.Price > 2).Name
 items.FindAll(i => i.Kind == 1).Count
@@ -84,6 +90,7 @@ numbers.Where(isEven)
 numbers.Select(Twice).ToList()[2]
 numbers.Select(Math.Abs)
 words.Select(w => w.ToUpper()).Distinct()
+new List<int>(numbers.Where(n => n > 3)).Count
 words.Distinct(StringComparer.OrdinalIgnoreCase)
 words.OrderBy(w => w, StringComparer.Ordinal)
 words.Select(w => "é-" + w).Concat(words).OrderBy(w => w)
@@ -124,6 +131,7 @@ class Program {
         var ages = new Dictionary<string, int> { { "x", 20 }, { "y", 40 } };
         var versions = new[] { new Version(1, 2), new Version(3, 4), new Version(1, 2) };
         var linked = new System.Collections.ObjectModel.Collection<int> { 1, 2 };
+        var pairs = new List<(int low, int high)> { (1, 2), (3, 4) };
         Func<int, bool> isEven = n => n % 2 == 0;
         var cases = new Func<object>[] { CASES };
         var expected = new object[cases.Length];
@@ -185,8 +193,10 @@ def test_queries_agree_with_the_compiler(debug, source):
 
 
 @only(engine="soft", format="mdb", runtime="6.8")
-def test_what_cannot_be_done_is_explained(debug, source):
-    session = debug(source)
+def test_what_cannot_be_done_is_explained(debug, tmp_path):
+    path = tmp_path / "Queries.cs"
+    path.write_text(PROGRAM.replace("CASES", ""))
+    session = debug(path)
     session.run_to("ready")
     assert outcome(session, "items[0].Doubled()")[0] == "5.00"
     for text, words in {
