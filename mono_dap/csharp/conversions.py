@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from mono_dap.csharp import numbers
+from mono_dap.csharp import numbers, tuples
 from mono_dap.csharp.data import DECIMAL, default, unwrapped
 from mono_dap.csharp.errors import CompileError, Thrown, null_reference
 from mono_dap.csharp.spelling import type_name
@@ -17,6 +17,7 @@ from mono_dap.csharp.tree import (
     Constant,
     Expression,
     Temporary,
+    Tuple,
     Untyped,
     any_null,
     constant,
@@ -38,7 +39,7 @@ from mono_dap.engine.relations import (
     underlying,
 )
 from mono_dap.engine.types import Method, Type
-from mono_dap.engine.values import Null, Value
+from mono_dap.engine.values import Null, Primitive, Value
 from mono_dap.symbols import ElementType as E
 
 
@@ -52,6 +53,8 @@ class _Operator(Struct, frozen=True):
 def is_implicit(operand: Expression, target: Type) -> bool:
     if isinstance(operand, Untyped):
         return operand.fits(target)
+    if parts := _tuple_parts(operand, target):
+        return all(is_implicit(*pair) for pair in parts)
     return _is_standard(operand, target) or _user_defined(operand, target, explicit=False) is not None
 
 
@@ -63,6 +66,8 @@ def converts(source: Type, target: Type) -> bool:
 def implicitly(operand: Expression, target: Type) -> Expression:
     if isinstance(operand, Untyped):
         return operand.converted(target)
+    if _tuple_parts(operand, target):
+        return _convert_tuple(operand, target, implicitly)
     if _is_standard(operand, target):
         return _standard(operand, target, None)
     if found := _user_defined(operand, target, explicit=False):
@@ -75,11 +80,41 @@ def cast(operand: Expression, target: Type, checked: bool | None) -> Expression:
     """`checked` is None outside `checked` and `unchecked`, where only constants are checked."""
     if isinstance(operand, Untyped):
         return operand.converted(target)
+    if _tuple_parts(operand, target):
+        return _convert_tuple(operand, target, lambda part, to: cast(part, to, checked))
     if _is_standard(operand, target) or is_castable(operand.type, target):
         return _standard(operand, target, checked)
     if found := _user_defined(operand, target, explicit=True):
         return _through(found, operand, target, checked)
     raise CompileError(f"Cannot convert {type_name(operand.type)} to {type_name(target)}.")
+
+
+def _tuple_parts(operand: Expression, target: Type) -> list[tuple[Expression, Type]]:
+    """Each element with the type that it is to get, if one tuple is converted to another of its size."""
+    types = tuples.element_types(non_nullable(target))
+    if not types or operand.type is target:
+        return []
+    parts = operand.operands if isinstance(operand, Tuple) else tuples.elements(operand)
+    return list(zip(parts, types, strict=True)) if len(parts) == len(types) else []
+
+
+def _convert_tuple(
+    operand: Expression, target: Type, convert: Callable[[Expression, Type], Expression]
+) -> Expression:
+    def converted(whole: Expression) -> Expression:
+        return retyped(tuples.literal([convert(*pair) for pair in _tuple_parts(whole, target)]), target)
+
+    return converted(operand) if isinstance(operand, Tuple) else let([operand], converted)
+
+
+def common_type(values: Sequence[Expression], what: str) -> Type:
+    types = dict.fromkeys(each.type for each in values if each.type.code != E.VAR)
+    fitting = [of for of in types if all(is_implicit(each, of) for each in values)]
+    result = next((of for of in fitting if all(converts(other, of) for other in fitting)), None)
+    if result is None:
+        names = ", ".join(dict.fromkeys(type_name(each.type) for each in values))
+        raise CompileError(f"The {what} have no common type ({names}): add a cast.")
+    return result
 
 
 def has_operators(of: Type) -> bool:
@@ -144,6 +179,8 @@ def _encompasses(target: Type, source: Type) -> bool:
 def is_castable(source: Type, target: Type) -> bool:
     """Whether the language itself has a conversion, implicit or explicit."""
     source, target = non_nullable(source), non_nullable(target)
+    if source.code == target.code == E.PTR:
+        return True
     if source.is_value_type and target.is_value_type:
         return source is target or (_is_number(source) and _is_number(target))
     if is_assignable(source, target) or is_assignable(target, source):
@@ -163,6 +200,10 @@ def _standard(operand: Expression, target: Type, checked: bool | None) -> Expres
     if is_null_literal(operand) or source.name == DEFAULT:
         value = unwrapped(default(target))
         return Compute(target, lambda: value, ()) if is_nullable(target) else Constant(target, value)
+    if source.code == target.code == E.PTR:
+        return Compute(
+            target, lambda p: Primitive(target, p.value) if isinstance(p, Primitive) else p, [operand]
+        )
     if not (source.is_value_type and target.is_value_type):
         if _encompasses(target, source):
             return retyped(operand, target)

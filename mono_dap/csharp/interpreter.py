@@ -3,16 +3,17 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from mono_dap.csharp import linq, reflection, tree
+from mono_dap.csharp import linq, reflection, storage, tree
+from mono_dap.csharp.assignments import is_variable, setter_of
 from mono_dap.csharp.data import Closure, default, integer, string, unwrapped, wrapped
 from mono_dap.csharp.errors import null_reference
 from mono_dap.csharp.place import Home
 from mono_dap.csharp.runtime import Runtime, usable
-from mono_dap.csharp.shortcuts import returned_field, shortcut
+from mono_dap.csharp.shortcuts import position_in, returned_field, shortcut, stored_field
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.relations import implementation, is_nullable, methods_named
 from mono_dap.engine.types import Field, Type
-from mono_dap.engine.values import Composite, Null, Object, Value
+from mono_dap.engine.values import Array, Composite, Null, Object, Value
 from mono_dap.symbols import ElementType
 
 
@@ -28,6 +29,7 @@ class Interpreter:
         initialized: set[Type],
         *,
         passive: bool,
+        is_in_frame: bool = True,
     ) -> None:
         """`initialized` collects types whose static constructor has run. `passive` bars explicit calls."""
         self._runtime = runtime
@@ -36,6 +38,8 @@ class Interpreter:
         self._exception = exception
         self._initialized = initialized
         self._passive = passive
+        self._is_in_frame = is_in_frame
+        """Whether `read` gives the frame's own variables, rather than stand-ins."""
         self._variables: dict[Home, Value] = {}
         self._read_after_calls = -1
         self._temporaries: dict[tree.Temporary, Value] = {}
@@ -47,7 +51,9 @@ class Interpreter:
             await self._runtime.dispose()
 
     def _run(self, node: tree.Expression) -> Awaitable[Value]:
-        return _STEPS[type(node)](self, node)
+        if (step := _STEPS.get(type(node))) is None:
+            raise DebugError(f"A {node.type.name} has no type of its own: cast it.")
+        return step(self, node)
 
     async def _constant(self, node: tree.Constant) -> Value:
         return usable(node.value)
@@ -62,7 +68,117 @@ class Interpreter:
         assert self._exception is not None
         return self._exception
 
+    async def _late(self, node: tree.Late) -> Value:
+        root, self._homes = node.rebind(await self._run(node.part))
+        self._read_after_calls = -1
+        value = await self._run(root)
+        node.type = root.type
+        return value
+
+    async def _assign(self, node: tree.Assign) -> Value:
+        where = await self._locate(node.target)
+        if node.old is None:
+            await where.set(new := await self._run(node.value))
+            return new
+        old = self._temporaries[node.old] = await where.get()
+        if node.only_if_null and not isinstance(old, Null):
+            return old
+        await where.set(new := await self._run(node.value))
+        return old if node.gives_old else new
+
+    async def _locate(self, node: tree.Expression) -> storage.Storage:
+        """Evaluates the parts of a variable, a field, an element or a property, but not its value."""
+        runtime = self._runtime
+        if isinstance(node, tree.Declared):
+            return storage.InTable(self._temporaries, node)
+        if self._passive:
+            raise DebugError("A hover does not assign: evaluate it as a watch.")
+        match node:
+            case tree.Variable(home=home) if not home.path:
+
+                async def read() -> Value:
+                    return usable((await self._read([home]))[0])
+
+                return storage.InSlot(runtime, home.slot, node.type, read, self._is_in_frame)
+            case tree.Variable(home=home):
+                holder = Home(home.slot, home.path[:-1])
+                (held,) = await self._read([holder])
+                # In shared generic code the object may know type arguments that the frame does not.
+                fields = usable(held).type.instance_fields
+                field = next((f for f in fields if f.definition is home.path[-1].definition), home.path[-1])
+                if isinstance(held, Composite):
+                    return storage.InStruct(
+                        runtime, await self._locate(tree.Variable(held.type, holder)), field
+                    )
+                return storage.InObject(runtime, held, field, field.type)
+            case tree.FieldRead(target=None, field=field):
+                await self._static(field)  # A static constructor that ran later would undo the assignment.
+                return storage.InStatic(runtime, field, field.type)
+            case tree.FieldRead(target=tree.Expression() as target, field=field):
+                if target.type.is_value_type:
+                    return storage.InStruct(runtime, await self._locate(target), field)
+                return storage.InObject(runtime, await self._run(target), field, field.type)
+            case tree.Perform(operands=operands):
+                array, *indexes = [await self._run(operand) for operand in operands]
+                if isinstance(array, Null):
+                    raise null_reference()
+                if not isinstance(array, Array):
+                    raise DebugError("The result of a query is not in the program, so it cannot be changed.")
+                return storage.InArray(runtime, array, position_in(array, indexes))
+        assert isinstance(node, tree.Call), node
+        return await self._locate_property(node)
+
+    async def _locate_property(self, node: tree.Call) -> storage.Storage:
+        target, getter, setter = node.target, node.method, setter_of(node.method)
+        assert setter is not None
+        holder = await self._locate(target) if target and target.type.is_value_type else None
+        this = await (holder.get() if holder else self._run(target)) if target else None
+        arguments = [await self._run(argument) for argument in node.arguments]
+        if isinstance(this, Null):
+            raise null_reference()
+        runtime, actual = (
+            self._runtime,
+            implementation(setter, this.type) if this and node.virtual else setter,
+        )
+        reader = implementation(getter, this.type) if this and node.virtual else getter
+        if actual and this and (field := stored_field(actual)) and reader and field is returned_field(reader):
+            if holder:
+                return storage.InStruct(runtime, holder, field)
+            if not this.type.is_value_type:
+                return storage.InObject(runtime, this, field, field.type)
+
+        async def write(value: Value) -> None:
+            outcome = await runtime.call_fully(setter, this, [*arguments, value], virtual=node.virtual)
+            if holder and outcome.this:
+                await holder.set(outcome.this)
+
+        return storage.Accessed(lambda: self._invoke(node, this, arguments), write)
+
+    async def _call_with_references(self, node: tree.Call, holder: storage.Storage | None) -> Value:
+        """A call that may change its arguments, or the struct in `holder`."""
+        this = await (holder.get() if holder else self._run(node.target)) if node.target else None
+        arguments, outputs = [], {}
+        for index, argument in enumerate(node.arguments):
+            if isinstance(argument, tree.Reference):
+                where = outputs[index] = await self._locate(argument.target)
+                arguments.append(unwrapped(default(argument.type)) if argument.is_out else await where.get())
+            else:
+                arguments.append(await self._run(argument))
+        if isinstance(this, Null):
+            raise null_reference()
+        if not outputs and (answer := await self._answer(node, this, arguments)) is not None:
+            return answer
+        outcome = await self._runtime.call_fully(node.method, this, arguments, virtual=node.virtual)
+        # Compared as text, since a NaN is unequal to itself.
+        if holder and outcome.this and repr(outcome.this) != repr(this):
+            await holder.set(outcome.this)
+        for index, where in outputs.items():
+            await where.set(usable(outcome.arguments[index]))
+        return usable(outcome.value)
+
     async def _temporary(self, node: tree.Temporary) -> Value:
+        if node not in self._temporaries:
+            raise DebugError("A variable of a pattern is used where the pattern has not matched.")
         return self._temporaries[node]
 
     async def _let(self, node: tree.Let) -> Value:
@@ -113,8 +229,22 @@ class Interpreter:
         method = node.method
         if node.is_explicit and self._passive:
             raise DebugError(f"A hover does not call {method.definition.name}: evaluate it as a watch.")
-        this = await self._run(node.target) if node.target else None
-        arguments = [await self._run(argument) for argument in node.arguments]
+        target = node.target
+        may_change = target and node.is_explicit and target.type.code == ElementType.VALUETYPE
+        if target and may_change and is_variable(target) and not is_nullable(target.type):
+            return await self._call_with_references(node, await self._locate(target))
+        if any(isinstance(argument, tree.Reference) for argument in node.arguments):
+            return await self._call_with_references(node, None)
+        this = await self._run(target) if target else None
+        return await self._invoke(node, this, [await self._run(argument) for argument in node.arguments])
+
+    async def _invoke(self, node: tree.Call, this: Value | None, arguments: Sequence[Value]) -> Value:
+        answer = await self._answer(node, this, arguments)
+        return answer or await self._runtime.call(node.method, this, arguments, virtual=node.virtual)
+
+    async def _answer(self, node: tree.Call, this: Value | None, arguments: Sequence[Value]) -> Value | None:
+        """The result of a call, if it can be had without making it."""
+        method = node.method
         if isinstance(this, Null) and not is_nullable(method.owner):
             raise null_reference()
         if (answer := await linq.answer(self._runtime, method, this, arguments)) is not None:
@@ -129,7 +259,7 @@ class Interpreter:
                     return await self._static(field)
                 if isinstance(this, Object | Composite) and field in this.type.instance_fields:
                     return await self._runtime.field(this, field)
-        return await self._runtime.call(method, this, arguments, virtual=node.virtual)
+        return None
 
 
 _STEPS: dict[type, Callable[[Interpreter, Any], Awaitable[Value]]] = {
@@ -138,6 +268,10 @@ _STEPS: dict[type, Callable[[Interpreter, Any], Awaitable[Value]]] = {
     tree.LastException: Interpreter._last_exception,
     tree.Temporary: Interpreter._temporary,
     tree.Lambda: Interpreter._lambda,
+    tree.Declared: Interpreter._temporary,
+    tree.Assign: Interpreter._assign,
+    tree.Late: Interpreter._late,
+    tree.Tuple: Interpreter._compute,
     tree.Let: Interpreter._let,
     tree.Conditional: Interpreter._conditional,
     tree.Compute: Interpreter._compute,

@@ -32,7 +32,7 @@ def literal(syntax: Syntax, beside: Type) -> Value:
         case "real_literal":
             return _real(syntax, beside)
         case "character_literal":
-            units = split_pairs(_unescape(text[1:-1]))
+            units = split_pairs(unescape(text[1:-1]))
             if len(units) != 1:
                 raise CompileError(f"{syntax.brief} is not one character: write a string in double quotes.")
             return Primitive(beside.system.primitive(E.CHAR), ord(units))
@@ -41,7 +41,7 @@ def literal(syntax: Syntax, beside: Type) -> Value:
     if syntax.kind == "verbatim_string_literal":
         text = text[2:-1].replace('""', '"')
     else:
-        text = _raw(text) if syntax.kind == "raw_string_literal" else _unescape(text[1:-1])
+        text = _raw(text) if syntax.kind == "raw_string_literal" else unescape(text[1:-1])
     return string(beside, split_pairs(text))
 
 
@@ -75,7 +75,7 @@ def _too_large(syntax: Syntax) -> CompileError:
     return CompileError(f"The number {syntax.brief} is too large for its type.")
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     def character(match: re.Match[str]) -> str:
         if len(match[1]) > 1:
             return chr(int(match[1][1:], 16))

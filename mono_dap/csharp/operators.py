@@ -1,10 +1,17 @@
 """Binds operators: the user's own first, then those of the language, each also lifted."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 
-from mono_dap.csharp import numbers, strings
-from mono_dap.csharp.conversions import converts, has_operators, implicitly, is_castable, is_implicit, lifted
+from mono_dap.csharp import numbers, strings, tuples
+from mono_dap.csharp.conversions import (
+    common_type,
+    has_operators,
+    implicitly,
+    is_castable,
+    is_implicit,
+    lifted,
+)
 from mono_dap.csharp.data import integer, string
 from mono_dap.csharp.errors import CompileError
 from mono_dap.csharp.overloads import Candidate, best, listed
@@ -15,6 +22,7 @@ from mono_dap.csharp.tree import (
     Constant,
     Expression,
     Perform,
+    Untyped,
     all_constant,
     any_null,
     boolean,
@@ -76,6 +84,8 @@ def operate(symbol: str, operands: Sequence[Expression], checked: bool | None) -
     """A unary or binary operator that evaluates all its operands."""
     if symbol in _EQUALITY and all(map(is_null_literal, operands)):
         return constant(boolean(operands[0].type, symbol == "=="))
+    if symbol in _EQUALITY and 0 < len(tuples.elements(operands[0])) == len(tuples.elements(operands[1])):
+        return let(operands, partial(_compare_tuples, symbol))
     chosen = _choose(symbol, operands)
     if chosen is None:
         if symbol in _EQUALITY and (comparison := _identity(symbol, *operands)):
@@ -93,6 +103,12 @@ def operate(symbol: str, operands: Sequence[Expression], checked: bool | None) -
         result = nullable(chosen.result)
         return lifted(converted, apply, lambda *held: Compute(result, partial(_decisive, symbol), held))
     return lifted(converted, apply)
+
+
+def _compare_tuples(symbol: str, left: Expression, right: Expression) -> Expression:
+    pairs = zip(tuples.elements(left), tuples.elements(right), strict=True)
+    tests = [operate(symbol, pair, None) for pair in pairs]
+    return reduce(partial(logical, "&&" if symbol == "==" else "||"), tests)
 
 
 def _inapplicable(symbol: str, operands: Sequence[Expression]) -> CompileError:
@@ -121,7 +137,15 @@ def _choose(symbol: str, operands: Sequence[Expression]) -> _Operator | None:
             ]
         exact = tuple(each.type for each in operands)
         found = next((each for each in candidates if each.takes == exact), None)
-        if found := found or best(candidates, operands, f"The operator {symbol}"):
+        try:
+            found = found or best(candidates, operands, f"The operator {symbol}")
+        except CompileError:
+            # A zero beside an enum fits two subtractions, and counts as a member of the enum.
+            alike = (c for c in candidates if len(set(c.takes)) == 1 and non_nullable(c.takes[0]).is_enum)
+            found = next((c for c in alike if all(map(is_implicit, operands, c.takes))), None)
+            if found is None:
+                raise
+        if found:
             return found
     return None
 
@@ -239,13 +263,26 @@ def logical(symbol: str, left: Expression, right: Expression) -> Expression:
 def conditional(condition: Expression, then: Expression, otherwise: Expression) -> Expression:
     """`?:`."""
     condition = as_condition(condition)
-    pairs = ((then.type, otherwise), (otherwise.type, then))
-    fitting = [of for of, other in pairs if of.code != E.VAR and is_implicit(other, of)]
-    result = next((of for of in fitting if all(converts(other, of) for other in fitting)), None)
-    if result is None:
-        raise CompileError(
-            f"The branches of ?: have no common type ({listed((then, otherwise))}): add a cast."
-        )
+    try:
+        result = common_type((then, otherwise), "branches of ?:")
+    except CompileError:
+        name = f"?: with no common type ({listed((then, otherwise))})"
+        return _Undecided(condition.type.system.unknown(name), condition, then, otherwise)
+    return _branches(condition, then, otherwise, result)
+
+
+class _Undecided(Untyped):
+    """A `?:` whose branches agree only on the type that it is converted to."""
+
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+    def converted(self, target: Type) -> Expression:
+        return _branches(self.condition, self.then, self.otherwise, target)
+
+
+def _branches(condition: Expression, then: Expression, otherwise: Expression, result: Type) -> Expression:
     then, otherwise = implicitly(then, result), implicitly(otherwise, result)
     if isinstance(condition, Constant) and all_constant((then, otherwise)):
         return then if integer(condition.value) else otherwise

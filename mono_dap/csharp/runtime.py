@@ -1,20 +1,23 @@
 """The debuggee as one evaluation uses it: checked reads, and calls with a deadline."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 import trio
 
 from mono_dap.csharp.batches import Batches
-from mono_dap.csharp.data import Made, unwrapped, wrapped
+from mono_dap.csharp.data import Made, string, unwrapped, wrapped
 from mono_dap.csharp.errors import Thrown, null_reference
 from mono_dap.csharp.spelling import join_pairs, type_name
 from mono_dap.engine.errors import DebugError, Unsupported
 from mono_dap.engine.interface import Engine, ManagedFrame, Returned
 from mono_dap.engine.relations import dereferenced, field_named, implementation, method_taking, methods_named
 from mono_dap.engine.types import Field, Method, Type
-from mono_dap.engine.values import Composite, Null, Object, String, Unavailable, Value
+from mono_dap.engine.values import Composite, Null, Object, Primitive, String, Unavailable, Value
+from mono_dap.symbols import ElementType
 
+_NOT_UTF8 = re.compile("([\\0\\ud800-\\udfff])")
 CALL_SECONDS = 3
 LOOP_SECONDS = 10
 
@@ -76,10 +79,35 @@ class Runtime:
     async def call(
         self, method: Method, this: Value | None, arguments: Sequence[Value], *, virtual: bool = True
     ) -> Value:
+        return usable((await self.call_fully(method, this, arguments, virtual=virtual)).value)
+
+    async def call_fully(
+        self, method: Method, this: Value | None, arguments: Sequence[Value], *, virtual: bool
+    ) -> Returned:
         outcome = await self._attempt(method, this, arguments, virtual)
         if isinstance(outcome, Object):
             raise Thrown(type_name(outcome.type), await self._message(outcome))
-        return usable(outcome.value)
+        return outcome
+
+    async def real(self, value: Value, declared: Type, what: str) -> Value:
+        """A value in a form that can be handed to the debuggee."""
+        if isinstance(value, Made | Composite):
+            from mono_dap.csharp.linq.creation import created
+
+            return await created(self, value, declared, what)
+        if not (
+            isinstance(value, String) and not value.handle and _NOT_UTF8.search(join_pairs(value.prefix))
+        ):
+            return value
+        # The agent takes text as C's UTF-8, so these units go one by one.
+        self.require_calls("Making a string")
+        types = self.engine.types
+        of, char = types.core("System.Text", "StringBuilder"), types.primitive(ElementType.CHAR)
+        builder = await self.call_core(of, ".ctor", None)
+        for index, piece in enumerate(_NOT_UTF8.split(value.prefix)):
+            part = Primitive(char, ord(piece)) if index % 2 else string(of, piece)
+            await self.call_core(of, "Append", builder, (part.type, part))
+        return await self.call_core(of, "ToString", builder)
 
     async def call_core(
         self, owner: Type, name: str, this: Value | None, *arguments: tuple[Type, Value]
@@ -105,13 +133,10 @@ class Runtime:
         self, method: Method, this: Value | None, arguments: Sequence[Value], virtual: bool
     ) -> Returned | Object:
         name = f"{type_name(method.owner)}.{method.definition.name.removeprefix('get_')}"
-        if any(isinstance(each, Made | Composite) for each in (this, *arguments)):
-            from mono_dap.csharp.linq.creation import created
-
-            this = this and await created(self, this, method.owner, name)
-            arguments = [
-                await created(self, each, method.parameter_type(n), name) for n, each in enumerate(arguments)
-            ]
+        this = this and await self.real(this, method.owner, name)
+        arguments = [
+            await self.real(each, method.parameter_type(n), name) for n, each in enumerate(arguments)
+        ]
         self.require_calls(name)
         if virtual and this is not None and this.type.is_value_type:
             method = implementation(method, this.type) or method

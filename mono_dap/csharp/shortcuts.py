@@ -4,10 +4,10 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
 
-from mono_dap.csharp import strings
+from mono_dap.csharp import dictionaries, pointers, strings
 from mono_dap.csharp.conversions import value_of_nullable
 from mono_dap.csharp.data import Made, default, integer, string
-from mono_dap.csharp.errors import Thrown, null_reference, outside_array
+from mono_dap.csharp.errors import Thrown, null_reference, outside_array, overflow
 from mono_dap.csharp.runtime import Runtime, usable
 from mono_dap.csharp.tree import boolean
 from mono_dap.engine.errors import DebugError
@@ -20,22 +20,32 @@ from mono_dap.symbols import ElementType as E
 _RETURNS_FIELD = re.compile(
     rb"\0?(?:\x02(?:\xfe\x13)?\x7b|(?:\xfe\x13)?\x7e)(.{4})(?:\x0a(?:\x2b\0|\x38\0{4})?\x06)?\x2a", re.S
 )
+_STORES_FIELD = re.compile(rb"\0?\x02\x03\x7d(.{4})\x2a", re.S)
 
 
 @lru_cache(maxsize=1024)
 def returned_field(method: Method) -> Field | None:
     """The field that a method does nothing but return."""
-    body = method.definition.body
-    if body is None or not (match := _RETURNS_FIELD.fullmatch(body.il)):
-        return None
-    from mono_dap.symbols import il
-
-    member = il.member(method.definition.assembly, int.from_bytes(match[1], "little"))
-    field = field_named(method.resolve(member.owner), member.name) if member.owner else None
+    field = _field_in(method, _RETURNS_FIELD)
     # IL returns an int as an enum, or a byte as an int, with no instruction.
     if field and (field.type is return_type(method) or not field.type.is_value_type):
         return field
     return None
+
+
+def stored_field(setter: Method) -> Field | None:
+    """The instance field that a setter does nothing but set."""
+    return _field_in(setter, _STORES_FIELD)
+
+
+def _field_in(method: Method, code: re.Pattern[bytes]) -> Field | None:
+    body = method.definition.body
+    if body is None or not (match := code.fullmatch(body.il)):
+        return None
+    from mono_dap.symbols import il
+
+    member = il.member(method.definition.assembly, int.from_bytes(match[1], "little"))
+    return field_named(method.resolve(member.owner), member.name) if member.owner else None
 
 
 async def element(runtime: Runtime, array: Value, *indexes: Value) -> Value:
@@ -46,12 +56,18 @@ async def element(runtime: Runtime, array: Value, *indexes: Value) -> Value:
             raise outside_array()
         return usable(array.items[integer(indexes[0])])
     assert isinstance(array, Array), array
+    return usable((await runtime.engine.read_elements(array, position_in(array, indexes), 1))[0])
+
+
+def position_in(array: Array, indexes: Sequence[Value]) -> int:
     position = 0
     for index, length, lower in zip(map(integer, indexes), array.lengths, array.lower_bounds, strict=True):
+        if index >= 1 << 63:
+            raise overflow()
         if not 0 <= index - lower < length:
             raise outside_array()
         position = position * length + index - lower
-    return usable((await runtime.engine.read_elements(array, position, 1))[0])
+    return position
 
 
 async def shortcut(
@@ -133,6 +149,9 @@ async def _of_nullable(
 _BY_OWNER: dict[str, Callable[[Runtime, Method, Value | None, Sequence[Value]], Awaitable[Value | None]]] = {
     "System.Array": _of_array,
     "System.Collections.Generic.List`1": _of_list,
+    "System.Collections.Generic.Dictionary`2": dictionaries.of_dictionary,
+    "System.ReadOnlySpan`1": pointers.of_span,
+    "System.Span`1": pointers.of_span,
     "System.Nullable`1": _of_nullable,
     "System.String": _of_string,
 }

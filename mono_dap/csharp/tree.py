@@ -101,6 +101,49 @@ class Untyped(Expression):
         return True
 
 
+class Declared(Temporary):
+    """A variable that the expression itself declares, as a pattern or `out var` does."""
+
+
+class Assign(Expression):
+    """Finds the target's storage once, and gives what it stores there."""
+
+    target: Expression
+    value: Expression
+    old: Temporary | None = None
+    """Stands for the target's value before, in `value`."""
+    gives_old: bool = False
+    only_if_null: bool = False
+
+
+class Reference(Untyped):
+    """A `ref` or `out` argument. It is copied in before the call, and out after it."""
+
+    target: Expression
+    is_out: bool
+
+    def fits(self, target: Type) -> bool:
+        return self.type is target or self.type.name == DEFAULT
+
+    def converted(self, target: Type) -> Expression:
+        self.target.type = target
+        return Reference(target, self.target, self.is_out)
+
+
+class Tuple(Compute):
+    names: tuple[str | None, ...]
+
+
+class Late(Expression):
+    """A whole expression that can be bound only once the real type of one part is known.
+
+    It takes on the type that it last turned out to have.
+    """
+
+    part: Expression
+    rebind: Callable[[Value], tuple[Expression, Sequence[Home]]]
+
+
 def boolean(beside: Type, truth: object) -> Primitive:
     return Primitive(beside.system.primitive(ElementType.BOOLEAN), bool(truth))
 

@@ -66,9 +66,9 @@ class Inspector:
         read = read_this if this else partial(read_homes, self.engine, frame)
         exception = self.exceptions.get(frame.thread)
         runtime = Runtime(self.engine, frame)
-        return await Interpreter(runtime, homes, read, exception, self._initialized, passive=passive).result(
-            root
-        )
+        return await Interpreter(
+            runtime, homes, read, exception, self._initialized, passive=passive, is_in_frame=this is None
+        ).result(root)
 
     async def evaluate(
         self, frame: ManagedFrame, text: str, *, passive: bool = False, as_condition: bool = False

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from mono_dap.engine.events import Event
 from mono_dap.engine.modules import Module
-from mono_dap.engine.types import Field, Method, TypeSystem
+from mono_dap.engine.types import Field, Method, Type, TypeSystem
 from mono_dap.engine.values import Array, Object, String, Value
 
 METHOD_ENTRY = -1
@@ -177,6 +177,21 @@ class Engine(Protocol):
 
     async def read_text(self, string: String, start: int, count: int) -> str:
         """Part of a string, in the form of `String.prefix`."""
+
+    async def read_pointer(self, frame: ManagedFrame, address: int, of: Type, size: int | None) -> Value:
+        """What a pointer leads to. `size` bytes must be readable; None says that the runtime vouches."""
+
+    async def write_slot(self, frame: ManagedFrame, slot: Slot, value: Value) -> None:
+        """Writes through a by-reference variable. In all writes, the value fits the declared type."""
+
+    async def write_field(self, target: Object, field: Field, value: Value) -> None:
+        """Changes an instance field."""
+
+    async def write_static(self, frame: ManagedFrame, field: Field, value: Value) -> None:
+        """Changes a static field of a type that has been initialized."""
+
+    async def write_element(self, array: Array, position: int, value: Value) -> None:
+        """Changes an element, counted as in `read_elements`."""
 
     async def identity(self, target: Object) -> int:
         """A number that stays this object's while the process runs, and is very unlikely to be another's."""

@@ -59,7 +59,7 @@ from mono_dap.engine.native.stepping import Step
 from mono_dap.engine.native.threads import Threads
 from mono_dap.engine.native.throwing import Throwing
 from mono_dap.engine.native.traps import Traps, Wanted
-from mono_dap.engine.types import Field, Method
+from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Array, Object, String, Value
 
 _LOOK_SECONDS = 0.25
@@ -221,6 +221,33 @@ class NativeEngine:
 
     async def read_text(self, string: String, start: int, count: int) -> str:
         return self._reader.heap.text(string, start, count)
+
+    async def read_pointer(self, frame: ManagedFrame, address: int, of: Type, size: int | None) -> Value:
+        return self._reader.heap.at(address, of)
+
+    async def write_slot(self, frame: ManagedFrame, slot: Slot, value: Value) -> None:
+        async with self._control.held():
+            await self._stacks.write_slot(self._threads.kernel_id(frame.thread), frame, slot, value)
+
+    async def write_field(self, target: Object, field: Field, value: Value) -> None:
+        self._store(self._reader.heap.field_address(target, field), field.type, value)
+
+    async def write_static(self, frame: ManagedFrame, field: Field, value: Value) -> None:
+        async with self._control.held():
+            thread = self._threads.kernel_id(frame.thread)
+            _, body = await self._stacks.managed(thread, frame)
+            address = self._reader.heap.static_address(field, body.domain, self._threads.record(thread))
+            if not isinstance(address, int):
+                raise DebugError(address.reason)
+            self._store(address, field.type, value)
+
+    async def write_element(self, array: Array, position: int, value: Value) -> None:
+        assert array.type.element is not None
+        self._store(self._reader.heap.element_address(array, position), array.type.element, value)
+
+    def _store(self, address: int, declared: Type, value: Value) -> None:
+        for patch in self._reader.heap.patches(address, declared, value, on_stack=False):
+            self._process.write(*patch)
 
     async def identity(self, target: Object) -> int:
         async with self._control.held():

@@ -13,10 +13,12 @@ from mono_dap.engine.native.linux import LiveProcess
 from mono_dap.engine.native.recall import Recall
 from mono_dap.engine.native.runtime import amd64, layout
 from mono_dap.engine.native.runtime.bodies import PROLOGUE, Body, Home
+from mono_dap.engine.native.runtime.heap import encoded
 from mono_dap.engine.native.runtime.memory import MAX_READ, BadMemory
 from mono_dap.engine.native.runtime.reader import Reader
+from mono_dap.engine.relations import dereferenced
 from mono_dap.engine.types import Method, Type
-from mono_dap.engine.values import Unavailable, Value
+from mono_dap.engine.values import Primitive, Unavailable, Value
 from mono_dap.symbols import ElementType, SymbolError
 
 MAX_FRAMES = 100_000
@@ -169,13 +171,32 @@ class Stacks:
             elif not activation.is_set_up:
                 values.append(_unavailable(type, "The method is being entered or left."))
             else:
-                group = {SlotKind.THIS: homes.this, SlotKind.ARGUMENT: homes.arguments}.get(
-                    slot.kind, homes.locals
-                )
-                values.append(
-                    self._read(group[slot.index] if slot.index < len(group) else None, type, registers)
-                )
+                values.append(self._read(_home_of(body, slot), type, registers))
         return values
+
+    async def write_slot(self, thread: int, frame: ManagedFrame, slot: Slot, value: Value) -> None:
+        (old,) = await self.read_slots(thread, frame, [slot])
+        if isinstance(old, Unavailable):
+            raise DebugError(old.reason)
+        home, type = _home_of((await self.managed(thread, frame))[1], slot), _type_of(frame.method, slot)
+        assert home is not None
+        (registers,) = await self.registers(thread, [frame.handle])
+        address, is_reference = registers[home.register], type.code == ElementType.BYREF
+        if home.offset is None and not is_reference:
+            if thread in self._displaced:
+                raise DebugError("A variable in a register cannot be changed at a fault.")
+            data = encoded(type, value, on_stack=True)
+            word = int(value.value) if isinstance(value, Primitive) else int.from_bytes(data, "little")
+            await self._unwind(thread)  # The debugger must know the callees to find a saved register.
+            self._backend.set_registers(thread, {home.register: word % 2**64}, frame.handle)
+            self._registers.clear()
+            return
+        if home.offset is not None:
+            address += home.offset
+            for _ in range(home.indirect + is_reference):
+                address = self._reader.memory.pointer(address)
+        for patch in self._reader.heap.patches(address, dereferenced(type), value, not is_reference):
+            self._process.write(*patch)
 
     def _read(self, home: Home | None, type: Type, registers: Mapping[str, int]) -> Value:
         if home is None or home.register not in registers:
@@ -257,6 +278,13 @@ class Stacks:
             return self._reader.classes.method_of(body.method, context)
         except (BadMemory, SymbolError):
             return None
+
+
+def _home_of(body: Body, slot: Slot) -> Home | None:
+    homes = body.homes
+    assert homes is not None
+    group = {SlotKind.THIS: homes.this, SlotKind.ARGUMENT: homes.arguments}.get(slot.kind, homes.locals)
+    return group[slot.index] if slot.index < len(group) else None
 
 
 def _type_of(method: Method, slot: Slot) -> Type:

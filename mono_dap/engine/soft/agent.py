@@ -310,11 +310,23 @@ class Agent:
 
     def frame_values(self, thread: int, depth: int, positions: Sequence[int]) -> Reply[list[RawValue]]:
         """Locals count from 0 in the order of `locals_info`, and arguments down from -1."""
+        return self._values(0x1001, self._variables(thread, depth, positions), len(positions))
+
+    def set_frame_value(self, thread: int, depth: int, position: int, value: RawValue) -> Reply[None]:
+        return self._send(
+            0x1003, self._variables(thread, depth, [position]) + self._packed([value]), _nothing
+        )
+
+    def set_frame_this(self, thread: int, depth: int, value: RawValue) -> Reply[None]:
+        _require(value[0] == Tag.VALUETYPE, "a new `this` that is not a struct")
+        return self._send(0x1005, self._frame(thread, depth)[1] + self._packed([value]), _nothing)
+
+    def _variables(self, thread: int, depth: int, positions: Sequence[int]) -> bytes:
         frame, address = self._frame(thread, depth)
         for position in positions:
             count = self._variable_counts.get((frame.method, position < 0), 0)
             _require(max(position, ~position) < count, "a variable index out of range")
-        return self._values(0x1001, address + _ints(len(positions), *positions), len(positions))
+        return address + _ints(len(positions), *positions)
 
     def frame_this(self, thread: int, depth: int) -> Reply[list[RawValue]]:
         return self._values(0x1002, self._frame(thread, depth)[1], 1)
@@ -488,6 +500,28 @@ class Agent:
 
     def array_values(self, handle: int, start: int, count: int) -> Reply[list[RawValue]]:
         return self._values(0x0D02, self._array_range(handle, start, count), count)
+
+    def set_array_value(self, handle: int, position: int, value: RawValue) -> Reply[None]:
+        return self._send(0x0D03, self._array_range(handle, position, 1) + self._packed([value]), _nothing)
+
+    def set_object_value(self, handle: int, field: int, value: RawValue) -> Reply[None]:
+        return self._send(
+            0x0906, _ints(handle, 1) + self._fields.pack(field) + self._packed([value]), _nothing
+        )
+
+    def set_static_value(self, type_id: int, field: int, value: RawValue) -> Reply[None]:
+        _require(self._is_closed(type_id), "a static field of an open generic type")
+        body = _ints(type_id, 1) + self._fields.pack(field) + self._packed([value])
+        return self._send(0x1707, body, _nothing)
+
+    def object_domain(self, handle: int) -> Reply[int]:
+        return self._send(0x0905, _ints(handle), self._domains.read)
+
+    def pointer_value(self, address: int, pointer_type: int) -> Reply[list[RawValue]]:
+        """The agent reads whatever address it is given, so the caller must know that it is readable."""
+        _require(self.features.typed_pointers, "a read through a pointer, which this runtime lacks")
+        _require(address and self._is_closed(pointer_type), "a pointer that is null or of an open type")
+        return self._values(0x4101, struct.pack(">Qi", address, pointer_type), 1)
 
     def create_string(self, domain: int, text: str) -> Reply[int]:
         _require(

@@ -1,10 +1,14 @@
 """The soft engine's reads: stacks, variables, fields, elements and text."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice, repeat
 
+from msgspec.structs import replace
+
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Frame, ManagedFrame, Returned, Slot, SlotKind, Threw
+from mono_dap.engine.relations import dereferenced, method_taking
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.calls import Calls
 from mono_dap.engine.soft.connection import NOT_SUSPENDED, AgentError, Reply
@@ -17,10 +21,21 @@ from mono_dap.engine.soft.stacks import Stacks
 from mono_dap.engine.soft.threads import Threads
 from mono_dap.engine.soft.wire import RawValue
 from mono_dap.engine.types import Field, Method, Type, TypeSystem
-from mono_dap.engine.values import Array, Object, String, Unavailable, Value, units_to_text
+from mono_dap.engine.values import (
+    Array,
+    Composite,
+    Null,
+    Object,
+    Primitive,
+    String,
+    Unavailable,
+    Value,
+    units_to_text,
+)
 from mono_dap.symbols import ElementType, TypeSig
 
 _Read = tuple[Reply[list[RawValue]], Sequence[Type]]
+_INTEROP, _PINNED = "System.Runtime.InteropServices", 3
 
 
 class SoftData:
@@ -137,6 +152,90 @@ class SoftData:
 
     async def read_text(self, string: String, start: int, count: int) -> str:
         return units_to_text(await self._agent.string_units(string.handle, start, count), "be")
+
+    async def read_pointer(self, frame: ManagedFrame, address: int, of: Type, size: int | None) -> Value:
+        if size is not None and not await self._is_readable(frame, address, size):
+            raise DebugError(f"The memory at {address:#x} cannot be read.")
+        if not can_send(of):
+            raise DebugError(UNSENDABLE)
+        type_id = await self._mirrors.type_id(self.types.pointer(of), await self._domain(frame))
+        return (await self._decoder.values(await self._agent.pointer_value(address, type_id), [of]))[0]
+
+    async def _is_readable(self, frame: ManagedFrame, address: int, size: int) -> bool:
+        """The program may be on another machine, so it is the one to list its mappings."""
+        text, path = self.types.primitive(ElementType.STRING), "/proc/self/maps"
+        read = method_taking(self.types.core("System.IO", "File"), "ReadAllText", text)
+        outcome = read and await self.call(frame, read, None, [String(text, 0, 0, len(path), path)])
+        if not (isinstance(outcome, Returned) and isinstance(maps := outcome.value, String)):
+            raise DebugError("A pointer can be followed safely only in a program that runs on Linux.")
+        # The kernel's own mappings, such as [vvar], can fault though they are listed as readable.
+        spans = re.findall(r"^(\w+)-(\w+) r(?!.*\[v)", await self.read_text(maps, 0, maps.length), re.M)
+        return any(int(start, 16) <= address <= int(end, 16) - size for start, end in spans)
+
+    async def write_slot(self, frame: ManagedFrame, slot: Slot, value: Value) -> None:
+        # Whatever makes a variable unsafe to read makes it unsafe to write.
+        (old,) = await self.read_slots(frame, [slot])
+        if isinstance(old, Unavailable):
+            raise DebugError(old.reason)
+        declared = _slot_type(frame.method, slot)
+        (position,) = await self._positions(frame, [slot], [declared])
+        if position is None and not declared.is_value_type:
+            raise DebugError("'this' cannot be assigned in a class.")
+        if position is None or declared.code == ElementType.BYREF:
+            value = await self._pinned(frame, value, old, dereferenced(declared))
+        raw = await self._encoder.raw(value, declared, await self._domain(frame))
+        thread = await self._threads.held_object(frame.thread)
+        await self._agent.frames(thread)  # Waits until a thread that has made a call is parked again.
+        if isinstance(position, int):
+            await self._agent.set_frame_value(thread, frame.handle, position, raw)
+        else:
+            await self._agent.set_frame_this(thread, frame.handle, raw)
+
+    async def _pinned(self, frame: ManagedFrame, value: Value, old: Value, declared: Type) -> Value:
+        """The agent writes through a reference with no write barrier, so what it stores must never move."""
+        if isinstance(value, Composite) and isinstance(old, Composite) and declared.is_value_type:
+            parts = zip(
+                value.fields, old.fields, (each.type for each in value.type.instance_fields), strict=True
+            )
+            return Composite(value.type, tuple([await self._pinned(frame, *each) for each in parts]))
+        if declared.is_value_type or declared.code == ElementType.PTR or isinstance(value, Null):
+            return value
+        if not isinstance(value, Object):
+            raise DebugError("A boxed value cannot be stored safely through a reference or a struct's this.")
+        if not value.handle:
+            _, handle = await self._encoder.raw(value, declared, await self._domain(frame))
+            value = replace(value, handle=handle)
+        if value != old:
+            handles, kind = (self.types.core(_INTEROP, name) for name in ("GCHandle", "GCHandleType"))
+            pin = method_taking(handles, "Alloc", self.types.primitive(ElementType.OBJECT), kind)
+            outcome = pin and await self.call(frame, pin, None, [value, Primitive(kind, _PINNED)])
+            if not isinstance(outcome, Returned):
+                raise DebugError("This object cannot be stored safely through a reference.")
+        return value
+
+    async def write_field(self, target: Object, field: Field, value: Value) -> None:
+        raw = await self._raw_for(target, value, field.type)
+        (field_id,) = await self._mirrors.field_ids(await self._agent.object_type(target.handle), [field])
+        await self._agent.set_object_value(target.handle, field_id, raw)
+
+    async def write_static(self, frame: ManagedFrame, field: Field, value: Value) -> None:
+        if any(each.name == "System.ThreadStaticAttribute" for each in field.definition.attributes):
+            raise DebugError("The runtime's debugger agent cannot change a thread-static field.")
+        type_id = await self._mirrors.type_id(field.owner, domain := await self._domain(frame))
+        (field_id,) = await self._mirrors.field_ids(type_id, [field])
+        await self._agent.set_static_value(
+            type_id, field_id, await self._encoder.raw(value, field.type, domain)
+        )
+
+    async def write_element(self, array: Array, position: int, value: Value) -> None:
+        assert array.type.element is not None
+        raw = await self._raw_for(array, value, array.type.element)
+        await self._agent.set_array_value(array.handle, position, raw)
+
+    async def _raw_for(self, holder: Object, value: Value, declared: Type) -> RawValue:
+        if not can_send(declared):
+            raise DebugError(UNSENDABLE)
+        return await self._encoder.raw(value, declared, await self._agent.object_domain(holder.handle))
 
     async def identity(self, target: Object) -> int:
         return target.handle

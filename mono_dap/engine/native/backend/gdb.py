@@ -181,9 +181,10 @@ class Gdb:
             for results in found
         ]
 
-    def set_registers(self, thread: int, values: Mapping[str, int]) -> None:
+    def set_registers(self, thread: int, values: Mapping[str, int], level: int = 0) -> None:
         for name, value in values.items():
-            self._mi.tell(f"-data-evaluate-expression {self._select(thread)} --frame 0 ${name}={value:#x}")
+            frame = f"{self._select(thread)} --frame {level}"
+            self._mi.tell(f"-data-evaluate-expression {frame} ${name}={value:#x}")
 
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
         if self._new_libraries:

@@ -101,8 +101,8 @@ class Backend(Protocol):
     ) -> list[Mapping[str, int]]:
         """Registers in some frames, of which 0 is the innermost. One whose value is lost is left out."""
 
-    def set_registers(self, thread: int, values: Mapping[str, int]) -> None:
-        """Changes registers of the innermost frame."""
+    def set_registers(self, thread: int, values: Mapping[str, int], level: int = 0) -> None:
+        """Changes registers of a frame, wherever its callees have saved them."""
 
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
         """At most `limit` frames, innermost first."""

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 
-from mono_dap.engine.errors import DebugError
+from mono_dap.engine.errors import DebugError, Unsupported
 from mono_dap.engine.native.runtime import layout
 from mono_dap.engine.native.runtime.classes import Classes
 from mono_dap.engine.native.runtime.layout import Class, VTable
@@ -53,6 +53,21 @@ def _scalar(type: Type) -> struct.Struct | None:
     return _SCALARS.get(type.instance_fields[0].type.code if type.is_enum else type.code)
 
 
+def encoded(type: Type, value: Value, on_stack: bool) -> bytes:
+    """A number or a reference. The collector scans stacks whole, but must be told of other stores."""
+    if isinstance(value, Unavailable):
+        raise DebugError(value.reason)
+    if isinstance(value, Primitive) and (scalar := _scalar(type)):
+        return scalar.pack(value.value)
+    if isinstance(value, Null):
+        return bytes(8)
+    if not (isinstance(value, Object) and value.handle > 0):
+        raise Unsupported('The native engine cannot make a string or an object: use "engine": "soft".')
+    if not on_stack:
+        raise Unsupported('The native engine can store a reference only in a local: use "engine": "soft".')
+    return value.handle.to_bytes(8, "little")
+
+
 class Heap:
     def __init__(self, mono: Mono, classes: Classes, threads: ManagedThreads) -> None:
         self._mono = mono
@@ -85,13 +100,17 @@ class Heap:
             return Unavailable(type, str(error))
 
     def fields(self, owner: Object, fields: Sequence[Field]) -> list[Value]:
-        values = []
-        for field in fields:
-            _, offset = self._classes.field(self._classes.declaring(owner.type_handle, field.owner), field)
-            values.append(self.at(owner.handle + offset, field.type))
-        return values
+        return [self.at(self.field_address(owner, field), field.type) for field in fields]
+
+    def field_address(self, owner: Object, field: Field) -> int:
+        _, offset = self._classes.field(self._classes.declaring(owner.type_handle, field.owner), field)
+        return owner.handle + offset
 
     def static(self, field: Field, domain: int, thread: int | None) -> Value:
+        address = self.static_address(field, domain, thread)
+        return address if isinstance(address, Unavailable) else self.at(address, field.type)
+
+    def static_address(self, field: Field, domain: int, thread: int | None) -> int | Unavailable:
         """`thread` is the runtime's record of the thread whose thread-static fields are meant."""
         if not field.owner.is_closed:
             return Unavailable(field.type, "The type arguments are not known in this shared code.")
@@ -101,12 +120,33 @@ class Heap:
             return Unavailable(field.type, "The program has not used this type yet.")
         record, offset = self._classes.field(klass, field)
         if offset >= 0:
-            return self.at(statics + offset, field.type)
+            return statics + offset
         place = self._mono.lookup(self._memory.pointer(domain + layout.Domain.SPECIAL_STATICS), record)
         address = self._threads.static_address(thread, place) if thread and place else None
         if address is None:
             return Unavailable(field.type, "This thread has no storage for the field that can be read.")
-        return self.at(address, field.type)
+        return address
+
+    def element_address(self, array: Array, position: int) -> int:
+        _check_range(position, 1, array.count)
+        size = self._memory.int32(array.type_handle + Class.ELEMENT_SIZE)
+        return array.handle + layout.Object.ARRAY_ELEMENTS + position * size
+
+    def patches(self, address: int, type: Type, value: Value, on_stack: bool) -> list[tuple[int, bytes]]:
+        """The bytes that give a variable a value. All are worked out first, so a refusal changes nothing."""
+        if isinstance(value, Composite) and type.is_value_type:
+            if (klass := self._classes.layout_of(type)) is None:
+                raise DebugError(f"The runtime has not laid out {type.name} yet.")
+            return [
+                patch
+                for field, part in zip(type.instance_fields, value.fields, strict=True)
+                for patch in self.patches(
+                    address + self._classes.field(klass, field)[1] - _HEADER, field.type, part, on_stack
+                )
+            ]
+        if not _scalar(type) and value == self.at(address, type):
+            return []
+        return [(address, encoded(type, value, on_stack))]
 
     def elements(self, array: Array, start: int, count: int) -> list[Value]:
         _check_range(start, count, array.count)
