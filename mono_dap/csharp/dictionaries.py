@@ -14,13 +14,16 @@ from mono_dap.symbols import ElementType as E
 
 _MASK = 0x7FFFFFFF
 _DEFAULT_COMPARERS = ("EqualityComparer", "EqualityComparer`1", "InternalStringComparer")
-_FOLDS = {E.CHAR: 16, E.I1: 8, E.I2: 16}
+_FOLDED = (E.CHAR, E.I1, E.I2, E.I, E.U)
+"""Numbers that may not be their own hash."""
+_PAGE = 64
+_Entry = dict[str, Value]
 
 
 async def of_dictionary(
     runtime: Runtime, method: Method, this: Value | None, arguments: Sequence[Value]
 ) -> Value | None:
-    """None where the layout, the comparer or the hash function is not the one known here."""
+    """None where the layout or the comparer is not the one known here, or a call is quicker."""
     name, names = method.definition.name, ("_buckets", "_entries", "_comparer", "_count", "_freeCount")
     fields = [field for each in names if (field := field_named(method.owner, each))]
     if this is None or len(fields) < len(names) or name not in ("get_Item", "ContainsKey", "get_Count"):
@@ -34,45 +37,56 @@ async def of_dictionary(
     key = await _plain(runtime, arguments[0])
     if key is None or not is_default or arguments[0].type is not method.owner.arguments[0]:
         return None
-    if isinstance(buckets, Array) and isinstance(entries, Array) and integer(count):
+    found = None
+    if isinstance(buckets, Array) and isinstance(entries, Array):
         code = underlying(arguments[0].type).code
-        (head,) = await runtime.engine.read_elements(buckets, _hash(key, code) % buckets.count, 1)
-        position = integer(head) - 1
-        for _ in range(entries.count):
-            if position < 0:
-                break
-            entry = await _entry(runtime, entries, position)
-            if await _plain(runtime, entry["key"]) == key:
-                return usable(entry["value"]) if name == "get_Item" else boolean(count.type, True)
-            position = integer(entry["next"])
-        # A miss proves something only if the program hashes as we do.
-        sample = await _entry(runtime, entries, integer(count) - 1)
-        known = await _plain(runtime, sample["key"])
-        if known is None or _hash(known, code) != integer(sample["hashCode"]) or code in _FOLDS:
+        if isinstance(key, int) and code not in _FOLDED:
+            found = await _follow(runtime, buckets, entries, key, code)
+        elif runtime.engine.can_call and integer(count) > _PAGE:
             return None
+        else:
+            found = await _scan(runtime, entries, integer(count), key)
+    if found:
+        return usable(found["value"]) if name == "get_Item" else boolean(count.type, True)
     if name == "get_Item":
         raise Thrown("System.Collections.Generic.KeyNotFoundException", "The key is not in the dictionary.")
     return boolean(count.type, False)
 
 
-async def _entry(runtime: Runtime, entries: Array, position: int) -> dict[str, Value]:
-    entry = usable((await runtime.engine.read_elements(entries, position, 1))[0])
-    assert isinstance(entry, Composite), entry
-    return {field.name: each for field, each in zip(entry.type.instance_fields, entry.fields, strict=True)}
+async def _follow(runtime: Runtime, buckets: Array, entries: Array, key: int, code: E) -> _Entry | None:
+    hashed = (key ^ key >> 32 if code in (E.I8, E.U8) else key) & _MASK
+    (head,) = await runtime.engine.read_elements(buckets, hashed % buckets.count, 1)
+    position = integer(head) - 1
+    # A race in the program can leave a chain in a loop.
+    for _ in range(entries.count):
+        if position < 0:
+            break
+        (entry,) = await _entries(runtime, entries, position, 1)
+        if integer(entry["key"]) == key:
+            return entry
+        position = integer(entry["next"])
+    return None
+
+
+async def _scan(runtime: Runtime, entries: Array, count: int, key: str | int) -> _Entry | None:
+    """For keys whose hash we cannot compute: that of a string differs from one process to the next."""
+    for start in range(0, count, _PAGE):
+        for entry in await _entries(runtime, entries, start, min(_PAGE, count - start)):
+            await runtime.step()
+            if integer(entry["hashCode"]) >= 0 and await _plain(runtime, entry["key"]) == key:
+                return entry
+    return None
+
+
+async def _entries(runtime: Runtime, entries: Array, start: int, count: int) -> list[_Entry]:
+    found = []
+    for entry in map(usable, await runtime.engine.read_elements(entries, start, count)):
+        assert isinstance(entry, Composite), entry
+        found.append({f.name: each for f, each in zip(entry.type.instance_fields, entry.fields, strict=True)})
+    return found
 
 
 async def _plain(runtime: Runtime, key: Value) -> str | int | None:
     if isinstance(key, String):
         return await to_text(runtime, key)
     return key.value if isinstance(key, Primitive) and not isinstance(key.value, float) else None
-
-
-def _hash(key: str | int, code: E) -> int:
-    if isinstance(key, str):
-        halves = [5381, 5381]
-        for index, unit in enumerate(key.partition("\0")[0]):
-            halves[index % 2] = (halves[index % 2] * 33 ^ ord(unit)) & _MASK
-        return halves[0] + halves[1] * 1566083941 & _MASK
-    if code in (E.I8, E.U8):
-        return (key ^ key >> 32) & _MASK
-    return (key ^ key << _FOLDS[code] if code in _FOLDS else key) & _MASK

@@ -49,6 +49,7 @@ pet.Wings → !no member
 ages["bob"] + ages.Count → 42
 ages.ContainsKey("eve") → false
 ages["eve"] → !KeyNotFound
+names.ContainsKey(3) → false
 names[1L << 40] + names[-1] → "bigminus"
 new Point().X → 0
 new Point { Y = 4 }.Y → 4
@@ -57,7 +58,7 @@ new IDisposable() → !cannot be created
 Limit = 1 → !constant
 dog.Legs = 1 → !read-only
 text.Length = 1 → !read-only
-(count + 1) = 2 → !cannot be assigned
+new Point().X = 2 → !cannot be assigned
 count = "a" → !Cannot convert
 small += 1000 → !Cannot convert
 other.Age = 1 → !NullReference
@@ -186,6 +187,7 @@ def test_the_program_sees_assignments(debug):
 def test_a_hoisted_local_can_be_assigned(debug):
     session = debug("Expressions.cs", flags=["-unsafe"])
     session.run_to("async")
-    check(session, "hoisted += 4 → 5")
+    is_refused = (debug.engine, debug.format) == ("soft", "mdb")
+    check(session, "hoisted += 4 → " + ("!async method" if is_refused else "5"))
     assert session.finish() == 0
-    assert "hoisted 5" in session.output
+    assert f"hoisted {1 if is_refused else 5}" in session.output

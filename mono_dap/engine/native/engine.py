@@ -246,7 +246,8 @@ class NativeEngine:
         self._store(self._reader.heap.element_address(array, position), array.type.element, value)
 
     def _store(self, address: int, declared: Type, value: Value) -> None:
-        for patch in self._reader.heap.patches(address, declared, value, on_stack=False):
+        heap = self._reader.heap
+        for patch in heap.patches(address, declared, value, heap.at(address, declared), on_stack=False):
             self._process.write(*patch)
 
     async def identity(self, target: Object) -> int:

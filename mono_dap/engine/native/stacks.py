@@ -195,7 +195,7 @@ class Stacks:
             address += home.offset
             for _ in range(home.indirect + is_reference):
                 address = self._reader.memory.pointer(address)
-        for patch in self._reader.heap.patches(address, dereferenced(type), value, not is_reference):
+        for patch in self._reader.heap.patches(address, dereferenced(type), value, old, not is_reference):
             self._process.write(*patch)
 
     def _read(self, home: Home | None, type: Type, registers: Mapping[str, int]) -> Value:

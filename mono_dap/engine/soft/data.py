@@ -201,7 +201,10 @@ class SoftData:
         if declared.is_value_type or declared.code == ElementType.PTR or isinstance(value, Null):
             return value
         if not isinstance(value, Object):
-            raise DebugError("A boxed value cannot be stored safely through a reference or a struct's this.")
+            raise DebugError(
+                "The soft engine cannot write a boxed value through a reference, which also rules out"
+                " the locals of an async method that mcs compiled, once it has awaited."
+            )
         if not value.handle:
             _, handle = await self._encoder.raw(value, declared, await self._domain(frame))
             value = replace(value, handle=handle)

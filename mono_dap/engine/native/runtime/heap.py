@@ -132,21 +132,19 @@ class Heap:
         size = self._memory.int32(array.type_handle + Class.ELEMENT_SIZE)
         return array.handle + layout.Object.ARRAY_ELEMENTS + position * size
 
-    def patches(self, address: int, type: Type, value: Value, on_stack: bool) -> list[tuple[int, bytes]]:
+    def patches(
+        self, address: int, type: Type, value: Value, old: Value, on_stack: bool
+    ) -> list[tuple[int, bytes]]:
         """The bytes that give a variable a value. All are worked out first, so a refusal changes nothing."""
         if isinstance(value, Composite) and type.is_value_type:
-            if (klass := self._classes.layout_of(type)) is None:
+            if not isinstance(old, Composite) or (klass := self._classes.layout_of(type)) is None:
                 raise DebugError(f"The runtime has not laid out {type.name} yet.")
-            return [
-                patch
-                for field, part in zip(type.instance_fields, value.fields, strict=True)
-                for patch in self.patches(
-                    address + self._classes.field(klass, field)[1] - _HEADER, field.type, part, on_stack
-                )
-            ]
-        if not _scalar(type) and value == self.at(address, type):
-            return []
-        return [(address, encoded(type, value, on_stack))]
+            found = []
+            for field, part, before in zip(type.instance_fields, value.fields, old.fields, strict=True):
+                start = address + self._classes.field(klass, field)[1] - _HEADER
+                found += self.patches(start, field.type, part, before, on_stack)
+            return found
+        return [] if not _scalar(type) and value == old else [(address, encoded(type, value, on_stack))]
 
     def elements(self, array: Array, start: int, count: int) -> list[Value]:
         _check_range(start, count, array.count)
