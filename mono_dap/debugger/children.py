@@ -28,7 +28,7 @@ _MAX_SPLICED = 10_000
 _NULL = f"0x{0:016x}"
 _PAIRS = ("System.Collections.Generic.KeyValuePair`2", "System.Collections.DictionaryEntry")
 _SPANS = ("System.Span`1", "System.ReadOnlySpan`1")
-_INDEXABLE = re.compile(r"\.(List`1|ArrayList|ArraySegment`1|(ReadOnly)?Collection`1)$")
+_INDEXABLE = re.compile(r"\.(ArrayList|ArraySegment`1|(ReadOnly)?Collection`1)$")
 
 
 async def rows_of(look: Look, items: Sequence[Item | Row], format: Format) -> list[Row]:
@@ -207,7 +207,11 @@ class _Collection(_OfItem):
     @cached_property
     def _access(self) -> tuple[str, str]:
         base = collection_base(self.item.value.type)
-        if base is None or _INDEXABLE.search(base.name):
+        if (
+            base is None
+            or base.name.endswith(".List`1")
+            or (self.look.engine.can_call and _INDEXABLE.search(base.name))
+        ):
             return "[", "]"
         return ("" if base.arguments else ".Cast<object>()") + ".ElementAt(", ")"
 

@@ -7,9 +7,15 @@ from msgspec import Meta, Struct
 
 class Options(Struct, kw_only=True, rename="camel"):
     engine: Annotated[
-        Literal["soft", "native"],
-        Meta(description="soft uses Mono's debugger agent; native uses gdb and reads the process's memory."),
-    ] = "soft"
+        Literal["soft", "native", "mixed"] | None,
+        Meta(
+            description="soft, the default, uses Mono's debugger agent. native uses gdb or lldb and reads the "
+            "process's memory. mixed uses both, for C# and C together."
+        ),
+    ] = None
+    native_debugger: Annotated[
+        Literal["gdb", "lldb"] | None, Meta(description="Default: gdb, or lldb where there is no gdb.")
+    ] = None
     native_debugger_path: Annotated[
         str | None, Meta(description="The native debugger's executable, if it is not on PATH.")
     ] = None

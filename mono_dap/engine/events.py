@@ -44,6 +44,27 @@ class BreakRequested(Halt, frozen=True):
     """The program called Debugger.Break."""
 
 
+class SpotHit(Halt, frozen=True):
+    """A thread has hit native breakpoints. For a field, it stands right after the write."""
+
+    spots: tuple[int, ...]
+
+
+class Crashed(Halt, frozen=True):
+    """A thread stands at a fault that is going to end the process, before the runtime has seen it."""
+
+    description: str
+    """Such as "Segmentation fault at address 0x0" or "Stack overflow"."""
+
+
+class SpotBound(Struct, frozen=True):
+    """A native breakpoint that was waiting for a library has been bound."""
+
+    spot: int
+    path: str | None
+    line: int | None
+
+
 class Logged(Struct, frozen=True):
     """The program called Debugger.Log."""
 
@@ -78,4 +99,4 @@ class Ended(Struct, frozen=True):
     """Set when the engine failed rather than the program ended."""
 
 
-Event = Halt | Logged | Remark | ModuleUnloaded | ThreadStarted | ThreadExited | Ended
+Event = Halt | SpotBound | Logged | Remark | ModuleUnloaded | ThreadStarted | ThreadExited | Ended

@@ -10,7 +10,7 @@ An engine is opened by an async context manager. On entry the process is on its 
 
 from collections.abc import Collection, Sequence
 from enum import Enum
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
@@ -18,6 +18,9 @@ from mono_dap.engine.events import Event
 from mono_dap.engine.modules import Module
 from mono_dap.engine.types import Field, Method, Type, TypeSystem
 from mono_dap.engine.values import Array, Object, String, Value
+
+if TYPE_CHECKING:
+    from mono_dap.engine.machine import Machine
 
 METHOD_ENTRY = -1
 
@@ -47,6 +50,8 @@ class ManagedFrame(Struct, frozen=True):
     il_offset: int
     """The last sequence point reached, which in a caller is in the calling statement. -1 in the prologue."""
     address: int | None = None
+    caveat: str | None = None
+    """What cannot be known of this frame, such as its exact line, with the flag that would help."""
 
     @property
     def location(self) -> CodeLocation:
@@ -119,6 +124,13 @@ class Engine(Protocol):
     @property
     def misses_racing_hits(self) -> bool:
         """Whether a thread can pass a breakpoint or a step's end unreported while another one halts."""
+
+    @property
+    def machine(self) -> "Machine | None":
+        """The native side, if there is one yet."""
+
+    async def open_machine(self) -> "Machine":
+        """The native side, attaching a native debugger if need be. Raises `Unsupported` if there can be none."""
 
     async def next_event(self) -> Event:
         """Waits for what happens next. Only one task calls this, and never again after `Ended`."""

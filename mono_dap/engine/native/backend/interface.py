@@ -11,6 +11,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from mono_dap.engine.errors import DebugError
+from mono_dap.engine.events import SpotBound
+from mono_dap.engine.machine import AddressSpot, FunctionSpot, Instruction, NativeVariable, Placed, SourceSpot
 
 
 class DebuggerGone(DebugError):
@@ -21,6 +23,11 @@ class Cause(Enum):
     HOOK = "hook"
     TRAP = "trap"
     """A trap instruction that is not the debugger's own. The thread stands after it."""
+    SPOT = "spot"
+    """A breakpoint or a watchpoint; `Stopped.spots` says which."""
+    STEP = "step"
+    FAULT = "fault"
+    """A signal that `stop_at_faults` asked for. The thread gets it when it is resumed."""
     OTHER = "other"
     """An interrupt, the attach, or a change in the loaded libraries."""
 
@@ -29,6 +36,19 @@ class Stopped(Struct, frozen=True):
     thread: int
     address: int
     cause: Cause
+    spots: tuple[int, ...] = ()
+    signal: int = 0
+    fault_address: int | None = None
+
+
+class Move(Enum):
+    """A step of the debugger's own. It ends with `Cause.STEP`, unless another stop cancels it first."""
+
+    INSTRUCTION = "instruction"
+    INSTRUCTION_OVER = "instruction over"
+    LINE_INTO = "line into"
+    """It does not enter a function that has no lines."""
+    LINE_OVER = "line over"
 
 
 class ThreadCreated(Struct, frozen=True):
@@ -44,7 +64,7 @@ class Exited(Struct, frozen=True):
     """For a death by signal, 128 plus its number."""
 
 
-BackendEvent = Stopped | ThreadCreated | ThreadGone | Exited
+BackendEvent = SpotBound | Stopped | ThreadCreated | ThreadGone | Exited
 
 
 class Match(Struct, frozen=True):
@@ -75,6 +95,9 @@ class Backend(Protocol):
     async def attach(self, pid: int) -> None:
         """A `Stopped` follows. From then on the process gets its signals unseen."""
 
+    async def open_core(self, executable: str, core: str) -> None:
+        """Instead of `attach`. A `Stopped` follows, of the thread that the core names first."""
+
     async def detach(self) -> None:
         """Takes the hooks out and lets the process run. Traps that were hit but not reported are dropped."""
 
@@ -83,6 +106,15 @@ class Backend(Protocol):
 
     def resume(self, trap_for: int | None = None) -> None:
         """`trap_for` is a thread that stopped at a trap of the program's own, and is to get its signal."""
+
+    def step(self, thread: int, move: Move) -> None:
+        """Instead of `resume`. The other threads run meanwhile."""
+
+    def resume_only(self, thread: int) -> None:
+        """Instead of `resume`: one thread runs, until the next stop."""
+
+    def stop_at_faults(self) -> None:
+        """From now on SIGSEGV, SIGBUS, SIGFPE, SIGILL and SIGABRT stop the process."""
 
     def interrupt(self) -> None:
         """Brings about a `Stopped`. If the process was stopping anyway, a spare one comes later."""
@@ -106,6 +138,25 @@ class Backend(Protocol):
 
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
         """At most `limit` frames, innermost first."""
+
+    async def add_spot(self, spot: SourceSpot | FunctionSpot | AddressSpot) -> Placed:
+        """Debug information for the program's own libraries is read from the first such need on."""
+
+    async def add_watch(self, address: int, size: int) -> int:
+        """A hardware watchpoint on every write, also of the same value. Its id is one of the spots' ids."""
+
+    def remove_spot(self, spot: int) -> None: ...
+
+    async def variables(self, thread: int, level: int) -> list[NativeVariable]:
+        """A C frame's arguments, then its locals."""
+
+    async def children(self, variable: NativeVariable, start: int, count: int) -> list[NativeVariable]: ...
+
+    async def evaluate(self, thread: int, level: int, text: str, *, passive: bool) -> NativeVariable:
+        """Never calls a function, and if `passive` never assigns."""
+
+    async def disassemble(self, start: int, end: int) -> list[Instruction]:
+        """The instructions that start in a range, in Intel syntax, with symbols and C lines."""
 
     def add_symbols(self, path: str) -> None:
         """Loads an ELF file whose addresses are absolute."""
