@@ -245,7 +245,8 @@ def _user_defined(operand: Expression, target: Type, *, explicit: bool) -> _Oper
                 if lifts:
                     takes, gives = nullable(takes), nullable(gives)
                 goal = non_nullable(target)
-                if (_is_standard(operand, takes) or (explicit and _encompasses(source, takes))) and (
+                is_related = _encompasses(source, takes) or _encompasses(takes, non_nullable(source))
+                if (_is_standard(operand, takes) or (explicit and is_related)) and (
                     _encompasses(target, gives) or (explicit and _encompasses(nullable(gives), goal))
                 ):
                     found.append(_Operator(method, takes, gives, lifts))

@@ -69,7 +69,7 @@ async def _follow(runtime: Runtime, buckets: Array, entries: Array, key: int, co
 
 
 async def _scan(runtime: Runtime, entries: Array, count: int, key: str | int) -> _Entry | None:
-    """For keys whose hash we cannot compute: that of a string differs from one process to the next."""
+    """For keys, such as strings, whose hash function is the class library's own affair."""
     for start in range(0, count, _PAGE):
         for entry in await _entries(runtime, entries, start, min(_PAGE, count - start)):
             await runtime.step()

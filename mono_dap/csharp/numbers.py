@@ -177,6 +177,8 @@ def _divide_reals(symbol: str, a: float, b: float) -> float:
 def _on_decimals(symbol: str, a: Decimal, b: Decimal) -> Decimal:
     if symbol in "/%" and not b:
         raise division_by_zero()
+    if symbol == "%" and a.copy_abs() < b.copy_abs():
+        return a
     if symbol != "/":
         return _DECIMAL[symbol](a, b)
     exact = _EXACT.divide(a, b)

@@ -86,6 +86,8 @@ def operate(symbol: str, operands: Sequence[Expression], checked: bool | None) -
         return constant(boolean(operands[0].type, symbol == "=="))
     if symbol in _EQUALITY and 0 < len(tuples.elements(operands[0])) == len(tuples.elements(operands[1])):
         return let(operands, partial(_compare_tuples, symbol))
+    if symbol == "-" and len(operands) == 2:
+        operands = _settle_zero(*operands)
     chosen = _choose(symbol, operands)
     if chosen is None:
         if symbol in _EQUALITY and (comparison := _identity(symbol, *operands)):
@@ -103,6 +105,17 @@ def operate(symbol: str, operands: Sequence[Expression], checked: bool | None) -
         result = nullable(chosen.result)
         return lifted(converted, apply, lambda *held: Compute(result, partial(_decisive, symbol), held))
     return lifted(converted, apply)
+
+
+def _settle_zero(left: Expression, right: Expression) -> Sequence[Expression]:
+    """A zero beside an enum fits two subtractions. It is a member, unless it is an exact offset."""
+    first, second = non_nullable(left.type), non_nullable(right.type)
+    if second.is_enum and numbers.is_numeric(first) and is_implicit(left, second):
+        return implicitly(left, second), right
+    if first.is_enum and numbers.is_numeric(second) and is_implicit(right, first):
+        is_offset = second is underlying(first)
+        return left, Compute(second, lambda zero: zero, [right]) if is_offset else implicitly(right, first)
+    return left, right
 
 
 def _compare_tuples(symbol: str, left: Expression, right: Expression) -> Expression:
@@ -126,7 +139,9 @@ def _decisive(symbol: str, left: Value, right: Value) -> Value:
 
 
 def _choose(symbol: str, operands: Sequence[Expression]) -> _Operator | None:
-    lifts = any(is_nullable(each.type) or is_null_literal(each) for each in operands)
+    lifts = any(
+        is_nullable(each.type) or is_null_literal(each) or isinstance(each, Untyped) for each in operands
+    )
     for source in (_user_defined, _predefined):
         candidates = list(source(symbol, [non_nullable(each.type) for each in operands]))
         if lifts:
@@ -137,14 +152,7 @@ def _choose(symbol: str, operands: Sequence[Expression]) -> _Operator | None:
             ]
         exact = tuple(each.type for each in operands)
         found = next((each for each in candidates if each.takes == exact), None)
-        try:
-            found = found or best(candidates, operands, f"The operator {symbol}")
-        except CompileError:
-            # A zero beside an enum fits two subtractions, and counts as a member of the enum.
-            alike = (c for c in candidates if len(set(c.takes)) == 1 and non_nullable(c.takes[0]).is_enum)
-            found = next((c for c in alike if all(map(is_implicit, operands, c.takes))), None)
-            if found is None:
-                raise
+        found = found or best(candidates, operands, f"The operator {symbol}")
         if found:
             return found
     return None
