@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Engine
 from mono_dap.engine.native import linux
-from mono_dap.engine.native.backend import gdb
+from mono_dap.engine.native.backend import Kind, start
 from mono_dap.engine.native.backend.interface import Backend, Exited, Stopped
 from mono_dap.engine.native.runtime.mono import MARKER_SYMBOL, Mono
 from mono_dap.engine.native.tasks import background
@@ -20,12 +20,12 @@ _PREPARATION = Preparation(["--debug=mdb-optimizations"], ["gen-seq-points"], ho
 
 @asynccontextmanager
 async def launch(
-    spawn: Spawn, *, debugger_path: str | None, search_paths: tuple[str, ...]
+    spawn: Spawn, *, debugger: Kind | None = None, debugger_path: str | None, search_paths: tuple[str, ...]
 ) -> AsyncIterator[Engine]:
-    """Opens the engine on a new process. `debugger_path` is gdb's, if it is not the one on PATH."""
+    """Opens the engine on a new process. `debugger_path` is for a debugger that is not on PATH."""
     async with AsyncExitStack() as stack:
         files = stack.enter_context(ExitStack())
-        backend = await stack.enter_async_context(gdb.start(debugger_path))
+        backend = await stack.enter_async_context(start(debugger, debugger_path, attached=False))
         pid = await spawn(_PREPARATION)
         handle = os.pidfd_open(pid)
         files.callback(os.close, handle)

@@ -3,30 +3,33 @@
 import math
 import os
 import re
-import shutil
 import signal
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 import trio
+from msgspec.structs import replace
 
 from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.machine import AddressSpot, FunctionSpot, Instruction, NativeVariable, Placed, SourceSpot
+from mono_dap.engine.native.backend import rules
+from mono_dap.engine.native.backend.gdb_spots import INTEGER_TYPES, Spots, line_of
+from mono_dap.engine.native.backend.gdb_values import Values
 from mono_dap.engine.native.backend.interface import (
     BackendEvent,
     Cause,
     Exited,
     Match,
+    Move,
     NativeFrame,
     Stopped,
     ThreadCreated,
     ThreadGone,
 )
-from mono_dap.engine.native.backend.mi import CommandFailed, Connection, parse, quote, words
-from mono_dap.engine.native.tasks import background
+from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Reply, parse, quote, words
 from mono_dap.engine.process import Child
 
-_OPTIONS = ("--nx", "--quiet", "--interpreter=mi2", "-iex", "set auto-load off")
 _SETTINGS = (
     "confirm off",
     "language c",
@@ -34,39 +37,30 @@ _SETTINGS = (
     "breakpoint always-inserted on",
     "print frame-arguments none",
     "backtrace past-main on",
+    "disassembly-flavor intel",
     # Libraries' symbols wait for the first backtrace. Separate debug files and libthread_db are never needed.
     "auto-solib-add off",
     "debug-file-directory",
     f"libthread-db-search-path {os.devnull}",
 )
 _SIGNALS = ("all nostop noprint pass", "SIGINT nostop noprint pass", "SIGSTOP stop print nopass")
-_ATTACH_SECONDS = 20
-_INTEGER_TYPES = {4: "unsigned int", 8: "unsigned long"}
+_MOVES = {
+    Move.INSTRUCTION: "-exec-step-instruction",
+    Move.INSTRUCTION_OVER: "-exec-next-instruction",
+    Move.LINE_INTO: "-exec-step",
+    Move.LINE_OVER: "-exec-next",
+}
+_FAULT_ADDRESS = '"(unsigned long)$_siginfo._sifields._sigfault.si_addr"'
+_CORE_SIGNAL = re.compile(r'~"Program terminated with signal (\w+)')
 _NEW_THREAD = re.compile(r'~"\[New .*?LWP (\d+)')
-
-
-@asynccontextmanager
-async def start(path: str | None) -> AsyncIterator["Gdb"]:
-    """Runs gdb, from PATH unless told where it is."""
-    program = shutil.which(path or "gdb")
-    if program is None:
-        raise DebugError(
-            f'Cannot find the native debugger {path}: correct "nativeDebuggerPath".'
-            if path
-            else 'The native engine needs gdb, which is not on PATH: install it or set "nativeDebuggerPath".'
-        )
-    environment = {**os.environ, "LC_ALL": "C", "DEBUGINFOD_URLS": ""}
-    child = Child([os.path.abspath(program), *_OPTIONS], cwd="/", env=environment)
-    try:
-        gdb = Gdb(child)
-        async with background(gdb.run):
-            yield gdb
-    finally:
-        await child.aclose()
 
 
 def _console(command: str) -> str:
     return f"-interpreter-exec console {quote(command)}"
+
+
+def _file_argument(path: str) -> str:
+    return re.sub(r"""([\s\\'"])""", r"\\\1", os.path.abspath(path))
 
 
 def _expression(match: Match) -> str:
@@ -74,7 +68,7 @@ def _expression(match: Match) -> str:
     place = f"${match.register}"
     for offset in path:
         place = f"*(unsigned long*)({place}+{offset})"
-    number = f"*({_INTEGER_TYPES[match.size]}*)({place}+{last})"
+    number = f"*({INTEGER_TYPES[match.size]}*)({place}+{last})"
     return "(" + "||".join(f"{number}=={value}" for value in sorted(match.values)) + ")"
 
 
@@ -83,9 +77,17 @@ def _signal_number(name: str) -> int:
 
 
 class Gdb:
+    OPTIONS = ("--nx", "--quiet", "--interpreter=mi3", "-iex", "set auto-load off")
+
     def __init__(self, child: Child) -> None:
         self._mi = Connection(child, self._on_line)
         self._report, self._events = trio.open_memory_channel[BackendEvent | DebugError](math.inf)
+        self._spots = Spots(self._mi)
+        self._values = Values(self._mi)
+        self._fault: tuple[Stopped, Reply] | None = None
+        """A stop whose address is being asked for."""
+        self._core_signal = 0
+        self._one_thread = False
         self._pid = 0
         self._ended = False
         self._numbers: dict[int, str] = {}
@@ -95,6 +97,7 @@ class Gdb:
         self._hooks: dict[int, str] = {}
         self._register_numbers: dict[str, str] = {}
         self._new_libraries = True
+        self._follows_libraries = False
         for setting in _SETTINGS:
             self._mi.tell(f"-gdb-set {setting}")
         for handling in _SIGNALS:
@@ -109,17 +112,35 @@ class Gdb:
 
     async def attach(self, pid: int) -> None:
         self._pid = pid
-        with trio.move_on_after(_ATTACH_SECONDS):
+        with trio.move_on_after(rules.ATTACH_SECONDS):
             try:
                 await self._mi.ask(f"-target-attach {pid}").get()
             except CommandFailed as error:
-                raise DebugError(
-                    f"gdb cannot attach to the program ({error.reason}): allow ptrace"
-                    " (kernel.yama.ptrace_scope at most 1; SYS_PTRACE in a container)"
-                    ' or use "engine": "soft".'
-                ) from None
+                raise rules.cannot_attach("gdb", error.reason) from None
             return
-        raise DebugError('gdb does not answer: check that "nativeDebuggerPath" names a working gdb.')
+        raise rules.no_answer("gdb")
+
+    async def open_core(self, executable: str, core: str) -> None:
+        self._ended = True
+        try:
+            await self._mi.ask(_console(f"file -- {_file_argument(executable)}")).line()
+            # Versions of gdb differ on how a core's name is quoted, so it gets one that needs no quoting.
+            file = os.open(core, os.O_RDONLY)
+            try:
+                await self._mi.ask(f"-target-select core /proc/{os.getpid()}/fd/{file}").line()
+            finally:
+                os.close(file)
+        except (CommandFailed, OSError) as error:
+            reason = error.reason if isinstance(error, CommandFailed) else error.strerror
+            raise DebugError(f"gdb cannot open the core file {core}: {reason}.") from None
+        if not self._numbers:
+            raise DebugError(f"The core file {core} has no threads.")
+        thread = self.threads[0]
+        self._numbers = dict(sorted(self._numbers.items()))
+        top = await self._mi.ask(f"-stack-info-frame {self._select(thread)} --frame 0").get()
+        address = int(top["frame"]["addr"], 16)
+        cause = Cause.FAULT if self._core_signal in rules.FAULTS else Cause.OTHER
+        self._report.send_nowait(Stopped(thread, address, cause, signal=self._core_signal))
 
     async def detach(self) -> None:
         self._ended = True
@@ -129,17 +150,43 @@ class Gdb:
             os.kill(self._pid, signal.SIGCONT)
 
     async def next_event(self) -> BackendEvent:
-        event = await self._events.receive()
-        if isinstance(event, DebugError):
-            raise event
-        return event
+        if self._fault is None:
+            event = await self._events.receive()
+            if isinstance(event, DebugError):
+                raise event
+            if (
+                not isinstance(event, Stopped)
+                or event.cause is not Cause.FAULT
+                or event.signal == signal.SIGABRT
+            ):
+                return event
+            command = f"-data-evaluate-expression {self._select(event.thread)} {_FAULT_ADDRESS}"
+            self._fault = event, self._mi.ask(command)
+        stop, reply = self._fault
+        with suppress(CommandFailed):
+            stop = replace(stop, fault_address=int(dict(words(await reply.line()))["value"]))
+        self._fault = None
+        return stop
 
     def resume(self, trap_for: int | None = None) -> None:
+        self._prepare_to_run(one_thread=False)
         if trap_for in self._numbers:
             self._mi.tell(f"-thread-select {self._numbers[trap_for]}")
             self._mi.tell(_console("signal SIGTRAP"))
         else:
             self._mi.tell("-exec-continue")
+
+    def step(self, thread: int, move: Move) -> None:
+        self._read_libraries()
+        self._prepare_to_run(one_thread=False)
+        self._mi.tell(f"{_MOVES[move]} {self._select(thread)} --frame 0")
+
+    def resume_only(self, thread: int) -> None:
+        self._prepare_to_run(one_thread=True)
+        self._mi.tell(f"-exec-continue {self._select(thread)}")
+
+    def stop_at_faults(self) -> None:
+        self._mi.tell(_console(f"handle {' '.join(fault.name for fault in rules.FAULTS)} stop print pass"))
 
     def interrupt(self) -> None:
         # Not gdb's SIGINT, which the program may block, or may be sent by someone else and must then get.
@@ -187,9 +234,7 @@ class Gdb:
             self._mi.tell(f"-data-evaluate-expression {frame} ${name}={value:#x}")
 
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
-        if self._new_libraries:
-            self._new_libraries = False
-            self._mi.ask(_console("sharedlibrary"))
+        self._read_libraries()
         reply = self._mi.ask(f"-stack-list-frames {self._select(thread)} --no-frame-filters 0 {limit - 1}")
         return [
             NativeFrame(
@@ -197,17 +242,67 @@ class Gdb:
                 None if frame.get("func") == "??" else frame.get("func"),
                 frame.get("from"),
                 frame.get("fullname"),
-                int(frame["line"]) if "line" in frame else None,
+                line_of(frame),
             )
             for frame in (await reply.get())["stack"]
         ]
 
+    async def add_spot(self, spot: SourceSpot | FunctionSpot | AddressSpot) -> Placed:
+        if not self._follows_libraries and not isinstance(spot, AddressSpot):
+            self._follows_libraries = True
+            self._mi.tell("-gdb-set auto-solib-add on")
+        self._read_libraries()
+        return await self._spots.add(spot)
+
+    async def add_watch(self, address: int, size: int) -> int:
+        return await self._spots.watch(address, size)
+
+    def remove_spot(self, spot: int) -> None:
+        self._spots.remove(spot)
+
+    async def variables(self, thread: int, level: int) -> list[NativeVariable]:
+        self._read_libraries()
+        return await self._values.variables(f"{self._select(thread)} --frame {level}")
+
+    async def children(self, variable: NativeVariable, start: int, count: int) -> list[NativeVariable]:
+        return await self._values.children(variable, start, count)
+
+    async def evaluate(self, thread: int, level: int, text: str, *, passive: bool) -> NativeVariable:
+        self._read_libraries()
+        return await self._values.evaluate(f"{self._select(thread)} --frame {level}", text, passive=passive)
+
+    async def disassemble(self, start: int, end: int) -> list[Instruction]:
+        self._read_libraries()
+        listing = await self._mi.ask(f"-data-disassemble -s {start:#x} -e {end:#x} -- 5").get()
+        return [
+            Instruction(
+                int(one["address"], 16),
+                bytes.fromhex(one["opcodes"]),
+                " ".join(one["inst"].split()),
+                one.get("func-name"),
+                group.get("fullname"),
+                line_of(group),
+            )
+            for group in listing["asm_insns"]
+            for one in group.get("line_asm_insn", [group])
+        ]
+
     def add_symbols(self, path: str) -> None:
-        escaped = re.sub(r"""([\s\\'"])""", r"\\\1", path)
-        self._mi.tell(_console(f"add-symbol-file -- {escaped}"))
+        self._mi.tell(_console(f"add-symbol-file -- {_file_argument(path)}"))
 
     def remove_symbols(self, path: str, address: int) -> None:
         self._mi.tell(_console(f"remove-symbol-file -a {address:#x}"))
+
+    def _read_libraries(self) -> None:
+        if self._new_libraries:
+            self._new_libraries = False
+            self._mi.ask(_console("sharedlibrary"))
+
+    def _prepare_to_run(self, *, one_thread: bool) -> None:
+        self._values.forget()
+        if one_thread != self._one_thread:
+            self._one_thread = one_thread
+            self._mi.tell(f"-gdb-set scheduler-locking {'on' if one_thread else 'off'}")
 
     def _select(self, thread: int) -> str:
         if thread not in self._numbers:
@@ -216,10 +311,10 @@ class Gdb:
 
     def _on_line(self, line: str) -> None:
         if line.startswith("*stopped"):
-            self._report.send_nowait(self._stop(dict(words(line))))
+            self._report.send_nowait(self._stop(line))
         elif line.startswith("=thread-created"):
             self._newest = parse(line)[1]["id"]
-            if not self._numbers:
+            if self._pid and not self._numbers:
                 self._add_thread(self._pid)
         elif match := _NEW_THREAD.match(line):
             # Only this console line gives the kernel's id while the process runs.
@@ -230,6 +325,11 @@ class Gdb:
                 self._report.send_nowait(ThreadGone(thread))
         elif line.startswith("=library-loaded"):
             self._new_libraries = True
+        elif line.startswith("=breakpoint-modified"):
+            if bound := self._spots.modified(line):
+                self._report.send_nowait(bound)
+        elif match := _CORE_SIGNAL.match(line):
+            self._core_signal = _signal_number(match[1])
 
     def _add_thread(self, thread: int) -> None:
         if thread not in self._numbers:
@@ -237,12 +337,22 @@ class Gdb:
             self._threads[self._newest] = thread
             self._report.send_nowait(ThreadCreated(thread))
 
-    def _stop(self, record: Mapping[str, str]) -> BackendEvent:
+    def _stop(self, line: str) -> BackendEvent:
+        record = dict(words(line))
         reason, name = record.get("reason", ""), record.get("signal-name", "")
         if reason.startswith("exited"):
             self._ended = True
             self._mi.fail(Disconnected())
             return Exited(128 + _signal_number(name) if name else int(record.get("exit-code", "0"), 8))
-        cause = Cause.HOOK if reason == "breakpoint-hit" else Cause.TRAP if name == "SIGTRAP" else Cause.OTHER
         thread = self._threads.get(record.get("thread-id", ""), self._pid)
-        return Stopped(thread, int(record.get("addr", "0"), 16), cause)
+        address = int(record.get("addr", "0"), 16)
+        spots = self._spots.hit(line, address if "bkptno" in record else None)
+        if "bkptno" in record and record["bkptno"] == self._hooks.get(address):
+            return Stopped(thread, address, Cause.HOOK, spots)
+        if spots:
+            return Stopped(thread, address, Cause.SPOT, spots)
+        if (number := _signal_number(name)) in rules.FAULTS:
+            return Stopped(thread, address, Cause.FAULT, signal=number)
+        if number == signal.SIGTRAP:
+            return Stopped(thread, address, Cause.TRAP)
+        return Stopped(thread, address, Cause.STEP if reason == "end-stepping-range" else Cause.OTHER)
