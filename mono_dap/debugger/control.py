@@ -23,7 +23,7 @@ from mono_dap.debugger.entry import Entry
 from mono_dap.debugger.inspector import Inspector
 from mono_dap.debugger.judge import Judge
 from mono_dap.debugger.notices import Notify, Output, Stopped
-from mono_dap.debugger.options import Options
+from mono_dap.debugger.options import AttachOptions, Options
 from mono_dap.debugger.sites import Sites
 from mono_dap.debugger.sources import Sources
 from mono_dap.debugger.stepping import Step, StepRequest
@@ -64,7 +64,7 @@ class RunControl:
         self._judge = Judge(
             engine, self._sites, self.user_code, self.inspector, breakpoints, self._entry, notify
         )
-        self._pause_wanted = False
+        self._pause_wanted = isinstance(options, AttachOptions) and options.pid is not None
         breakpoints.connect(engine, self._sites, self.user_code)
 
     async def run(self) -> events.Ended:

@@ -64,9 +64,28 @@ class AttachOptions(Options, kw_only=True):
     address: Annotated[
         str, Meta(min_length=1, description="The program's host, or with listen the address to listen on.")
     ] = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65535, description="The port of Mono's debugger agent.")]
+    port: Annotated[int, Meta(ge=0, le=65535, description="The port of Mono's debugger agent.")] | None = None
+    process_id: Annotated[
+        int | str | None, Meta(description="Instead of a port: any running Mono process on this machine.")
+    ] = None
+    core_file: Annotated[str | None, Meta(description="Instead of a port: a core file to look into.")] = None
     listen: Annotated[bool, Meta(description="Wait for the program to connect to us.")] = False
     timeout: (
         Annotated[float, Meta(gt=0, description="Seconds to wait for it. Default: 10, or 300 with listen.")]
         | None
     ) = None
+
+    def __post_init__(self) -> None:
+        if [self.port, self.process_id, self.core_file].count(None) != 2:
+            raise ValueError("give one of port, processId and coreFile")
+        # An editor's process picker gives the id as text.
+        if self.process_id is not None and not str(self.process_id).isdecimal():
+            raise ValueError("processId must be a process's number")
+
+    @property
+    def pid(self) -> int | None:
+        return None if self.process_id is None else int(self.process_id)
+
+    @property
+    def target(self) -> str:
+        return f"{self.address}:{self.port}" if self.port is not None else self.core_file or str(self.pid)

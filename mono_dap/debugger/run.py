@@ -104,7 +104,7 @@ class Run:
 
     async def _debug(self, control: RunControl) -> int | None:
         if isinstance(self.options, AttachOptions):
-            self._tell(ProcessStarted(f"{self.options.address}:{self.options.port}", None, "attach"))
+            self._tell(ProcessStarted(self.options.target, self.options.pid, "attach"))
         self._note_start()
         try:
             ended = await control.run()
@@ -123,6 +123,10 @@ class Run:
 
     def _open_engine(self) -> AbstractAsyncContextManager[Engine]:
         options, search_paths = self.options, self.options.symbol_search_paths
+        if isinstance(options, AttachOptions) and options.port is None:
+            from mono_dap.debugger.watching import open_watched
+
+            return open_watched(options)
         if options.engine == "native":
             if isinstance(options, AttachOptions):
                 raise DebugError('An address and port lead to Mono\'s debugger agent: use "engine": "soft".')
@@ -136,6 +140,7 @@ class Run:
             return soft.launch(self._spawn, search_paths=search_paths)
         from mono_dap.engine.soft import network
 
+        assert options.port is not None
         place = options.address, options.port, options.timeout
         meeting = (
             network.accept(*place, lambda text: self._tell(Output("console", text)))

@@ -4,6 +4,7 @@
 that debugger. None knows of the others; the modules beside them join the three into an `Engine`.
 """
 
+from mono_dap.engine.native.attaching import attach
 from mono_dap.engine.native.launching import launch
 
-__all__ = ["launch"]
+__all__ = ["attach", "launch"]

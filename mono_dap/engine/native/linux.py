@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.native.runtime.memory import BadMemory
+from mono_dap.engine.native.runtime.mono import MARKER_SYMBOL
 
 if TYPE_CHECKING:
     from elftools.elf.elffile import ELFFile
@@ -139,3 +140,32 @@ class LiveProcess:
 
     def mappings(self) -> list[Mapping]:
         return mappings(self.pid)
+
+
+def open_process(pid: int, files: ExitStack) -> LiveProcess:
+    """A process that someone else started, if it is there, may be traced and has a runtime."""
+    try:
+        with open(f"/proc/{pid}/status", errors="replace") as file:
+            status = {key: value.strip() for line in file for key, _, value in [line.partition(":")]}
+        if status["State"].startswith("Z"):
+            raise ProcessLookupError
+        open(f"/proc/{pid}/mem", "rb").close()
+    except PermissionError:
+        raise ptrace_denied(pid) from None
+    except OSError:
+        raise DebugError(f"There is no process {pid}: check its id.") from None
+    if status["Tgid"] != str(pid):
+        raise DebugError(f"{pid} is a thread: use the id of its process, {status['Tgid']}.")
+    if (tracer := status["TracerPid"]) != "0":
+        raise DebugError(f"Process {pid} is being debugged by process {tracer}: detach that first.")
+    binary = find_binary(pid, MARKER_SYMBOL, files, set())
+    if binary is None:
+        raise DebugError(f"Process {pid} ({status['Name']}) does not run Mono: give the id of one that does.")
+    return LiveProcess(pid, binary, files)
+
+
+def ptrace_denied(pid: int) -> DebugError:
+    return DebugError(
+        f"Process {pid} may not be traced: run as root, or as its owner with ptrace allowed"
+        " (kernel.yama.ptrace_scope 0; SYS_PTRACE in a container)."
+    )

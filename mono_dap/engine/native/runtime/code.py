@@ -87,7 +87,14 @@ class CodeMap:
     def _refresh(self) -> None:
         if not self._stale:
             return
-        keys = [(domain, entries) for domain in self.domains() for entries in self._read_chunks(domain)]
+        keys = []
+        for domain in self.domains():
+            try:
+                keys += [(domain, entries) for entries in self._read_chunks(domain)]
+            except BadMemory:
+                # Any other domain may be half made, or half freed.
+                if domain == self._mono.root_domain:
+                    raise
         self._stale = False
         if keys == list(self._chunks):
             return

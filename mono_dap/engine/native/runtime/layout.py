@@ -8,6 +8,7 @@ from struct import Struct
 
 class Domain:
     ID = 0xBC
+    ASSEMBLIES = 0xC8
     JIT_TABLE = 0x148
     SPECIAL_STATICS = 0x188
     DEBUG_INFO = 0x1F8
@@ -121,6 +122,10 @@ class Generic:
 class ArrayType:
     ELEMENT_CLASS = 0
     RANK = 8
+
+
+class Assembly:
+    IMAGE = 0x60
 
 
 class Image:

@@ -1,6 +1,7 @@
 """A runtime whose layout has been checked, and the ways to its global state."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.native.runtime import amd64, layout
@@ -34,6 +35,14 @@ class Mono:
         self._domains = self.variable("mono_domain_get_by_id", amd64.LOAD_GLOBAL_POINTER)
         self._domain_count = self.variable("mono_domain_get_by_id", amd64.LOAD_GLOBAL_UINT16)
 
+    @classmethod
+    def started(cls, target: Target, machine: int) -> "Mono":
+        """The runtime of a process that we did not watch starting."""
+        mono = cls(target, machine)
+        if not mono.images():
+            raise DebugError("Mono has not started in this process, or has shut down: try while it runs.")
+        return mono
+
     def address_of(self, name: str) -> int:
         address = self._target.symbol(name)
         if address is None:
@@ -57,6 +66,19 @@ class Mono:
         if domains[:1] != [root]:
             raise BadMemory(self._domains)
         return [domain for domain in domains if domain]
+
+    def images(self) -> list[int]:
+        """Those of every domain's assemblies, oldest first."""
+        memory, images = self.memory, []
+        for domain in self.domains():
+            # The domain may be half made, or half freed.
+            with suppress(BadMemory):
+                nodes = memory.chain(memory.pointer(domain + layout.Domain.ASSEMBLIES), layout.List.NEXT)
+                for assembly in map(memory.pointer, reversed(list(nodes))):
+                    image = memory.pointer(assembly + layout.Assembly.IMAGE)
+                    if memory.pointer(image + layout.Image.ASSEMBLY) == assembly:
+                        images.append(image)
+        return list(dict.fromkeys(images))
 
     def private_globals(self) -> Iterator[tuple[int, int]]:
         """The address and value of each word of .bss that is set. Some tables have no other way to them."""

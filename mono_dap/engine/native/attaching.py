@@ -1,0 +1,69 @@
+"""Opens the engine on a process that is already running."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from typing import TYPE_CHECKING
+
+import trio
+
+from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.native import backend as backends
+from mono_dap.engine.native import linux
+from mono_dap.engine.native.backend.interface import Backend, Exited, Stopped
+from mono_dap.engine.native.runtime.mono import Mono
+from mono_dap.engine.native.tasks import background
+from mono_dap.engine.types import TypeSystem
+
+if TYPE_CHECKING:
+    from mono_dap.engine.native.engine import NativeEngine
+
+_DETACH_SECONDS = 5
+
+
+@asynccontextmanager
+async def attach(
+    pid: int,
+    *,
+    debugger: backends.Kind | None,
+    debugger_path: str | None,
+    search_paths: tuple[str, ...],
+    types: TypeSystem | None = None,
+) -> AsyncIterator["NativeEngine"]:
+    """Watches a process, and lets go of it on exit.
+
+    `types` is another engine's on the same process, whose modules are then shared and not reported, and
+    the process runs on entry. Without it the modules are reported, and then a `Paused`.
+    """
+    from mono_dap.engine.native.observing import ObservingEngine
+    from mono_dap.engine.native.runtime.reader import Reader
+
+    async with AsyncExitStack() as stack:
+        files = stack.enter_context(ExitStack())
+        process = linux.open_process(pid, files)
+        reader = Reader(Mono.started(process, process.runtime.machine), search_paths, types)
+        backend = await stack.enter_async_context(backends.start(debugger, debugger_path, attached=True))
+        await backend.attach(pid)
+        await first_stop(backend)
+        engine = ObservingEngine(backend, process, reader, files)
+        await engine.start()
+        # Detaching needs the engine's task, so that must outlive a cancellation.
+        following = trio.CancelScope(shield=True)
+
+        async def run() -> None:
+            with following:
+                await engine.run()
+
+        await stack.enter_async_context(background(run))
+        try:
+            yield engine
+        finally:
+            with trio.move_on_after(_DETACH_SECONDS, shield=True), suppress(DebugError):
+                await engine.detach()
+            following.cancel()
+
+
+async def first_stop(backend: Backend) -> Stopped:
+    while not isinstance(event := await backend.next_event(), Stopped):
+        if isinstance(event, Exited):
+            raise Disconnected
+    return event
