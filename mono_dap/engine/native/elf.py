@@ -1,6 +1,7 @@
 """Writes an ELF file that describes code which is already in a process, at its absolute addresses."""
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Mapping, Sequence
 
 from construct import Const, Default, Int8ul, Int16ul, Int32ul, Int64ul, Padding, Struct
 from msgspec import Struct as Record
@@ -32,14 +33,6 @@ _SECTION_HEADER = Struct(
     "sh_addralign" / Const(1, Int64ul),
     "sh_entsize" / Default(Int64ul, 0),
 )
-_SYMBOL = Struct(
-    "st_name" / Int32ul,
-    "st_info" / Const(0x12, Int8ul),  # a global function
-    Padding(1),
-    "st_shndx" / Int16ul,
-    "st_value" / Int64ul,
-    "st_size" / Int64ul,
-)
 _CIE = Struct(
     "CIE_id" / Const(0, Int32ul),
     "version" / Const(1, Int8ul),
@@ -49,10 +42,16 @@ _CIE = Struct(
     "return_address_register" / Int8ul,
     "augmentation_data" / Const(b"\x01\x00"),  # addresses are absolute
 )
-_FDE = Struct("CIE_pointer" / Int32ul, "initial_location" / Int64ul, "address_range" / Int64ul, Padding(1))
+# There is one of each of these for every function, so they are packed directly.
+_SYMBOL = struct.Struct("<IBxHQQ")
+"""st_name, st_info, st_shndx, st_value, st_size."""
+_FDE = struct.Struct("<IQQx")
+"""CIE_pointer, initial_location, address_range."""
 
 _PROGBITS, _SYMTAB, _STRTAB, _NOBITS = 1, 2, 3, 8
 _ALLOCATED_CODE = 6
+_GLOBAL_FUNCTION = 0x12
+_PAGE_SIZE = 4096
 
 MAX_FUNCTIONS = 0xFE00
 """Each function has a section, so that files never overlap, and section numbers are 16 bits wide."""
@@ -101,20 +100,29 @@ class _Sections:
         return len(self.headers) - 1
 
 
-def write(machine: Machine, functions: Sequence[Function]) -> bytes:
-    """A file with a symbol and an unwind entry for each function."""
-    assert len(functions) <= MAX_FUNCTIONS
+def write(
+    machine: Machine, functions: Sequence[Function], debug_sections: Mapping[str, bytes] | None = None
+) -> bytes:
+    """A file with a symbol and an unwind entry for each function.
+
+    A file with `debug_sections` is the only one for its process, so neighbours, which must come in
+    the order of their addresses, share a section and `MAX_FUNCTIONS` limits only the runs of them.
+    """
     strings, sections = _Strings(), _Sections()
     text, frames, symtab, strtab = map(strings.add, (".text", ".eh_frame", ".symtab", ".strtab"))
-    symbols = bytearray(_SYMBOL.sizeof())
-    for function in functions:
-        address, size = function.address, function.size
-        section = sections.add(text, _NOBITS, sh_flags=_ALLOCATED_CODE, sh_addr=address, sh_size=size)
-        name = strings.add(function.name)
-        symbols += _SYMBOL.build({"st_name": name, "st_shndx": section, "st_value": address, "st_size": size})
+    symbols = bytearray(_SYMBOL.size)
+    for run in _runs(functions, 0 if debug_sections is None else _PAGE_SIZE):
+        start, end = run[0].address, run[-1].address + run[-1].size
+        section = sections.add(text, _NOBITS, sh_flags=_ALLOCATED_CODE, sh_addr=start, sh_size=end - start)
+        assert section <= MAX_FUNCTIONS
+        for function in run:
+            name = strings.add(function.name)
+            symbols += _SYMBOL.pack(name, _GLOBAL_FUNCTION, section, function.address, function.size)
+    for title, content in (debug_sections or {}).items():
+        sections.add(strings.add(title), _PROGBITS, content)
     sections.add(frames, _PROGBITS, _frame_table(machine, functions))
     names = sections.add(strtab, _STRTAB, bytes(strings.data))
-    sections.add(symtab, _SYMTAB, bytes(symbols), sh_link=names, sh_info=1, sh_entsize=_SYMBOL.sizeof())
+    sections.add(symtab, _SYMTAB, bytes(symbols), sh_link=names, sh_info=1, sh_entsize=_SYMBOL.size)
     header = _FILE_HEADER.build(
         {
             "e_machine": machine.elf_machine,
@@ -126,6 +134,18 @@ def write(machine: Machine, functions: Sequence[Function]) -> bytes:
     return b"".join((header, sections.content[len(header) :], *sections.headers))
 
 
+def _runs(functions: Sequence[Function], gap: int) -> Iterator[list[Function]]:
+    """Groups functions that are less than `gap` apart."""
+    run: list[Function] = []
+    for function in functions:
+        if run and not 0 <= function.address - run[-1].address - run[-1].size < gap:
+            yield run
+            run = []
+        run.append(function)
+    if run:
+        yield run
+
+
 def _frame_table(machine: Machine, functions: Sequence[Function]) -> bytes:
     common = {
         "data_alignment_factor": machine.data_alignment & 0x7F,  # a one-byte signed LEB128
@@ -133,15 +153,10 @@ def _frame_table(machine: Machine, functions: Sequence[Function]) -> bytes:
     }
     table = bytearray(_entry(_CIE.build(common)))
     for function in functions:
-        fields = {
-            "CIE_pointer": len(table) + 4,
-            "initial_location": function.address,
-            "address_range": function.size,
-        }
-        table += _entry(_FDE.build(fields) + function.unwind)
+        table += _entry(_FDE.pack(len(table) + 4, function.address, function.size) + function.unwind)
     return bytes(table + bytes(4))
 
 
 def _entry(content: bytes) -> bytes:
     content += bytes(-(len(content) + 4) % 8)
-    return Int32ul.build(len(content)) + content
+    return len(content).to_bytes(4, "little") + content
