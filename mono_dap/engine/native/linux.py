@@ -142,7 +142,7 @@ class LiveProcess:
         return mappings(self.pid)
 
 
-def open_process(pid: int, files: ExitStack) -> LiveProcess:
+def open_process(pid: int, files: ExitStack, *, may_be_traced: bool = False) -> LiveProcess:
     """A process that someone else started, if it is there, may be traced and has a runtime."""
     try:
         with open(f"/proc/{pid}/status", errors="replace") as file:
@@ -156,7 +156,7 @@ def open_process(pid: int, files: ExitStack) -> LiveProcess:
         raise DebugError(f"There is no process {pid}: check its id.") from None
     if status["Tgid"] != str(pid):
         raise DebugError(f"{pid} is a thread: use the id of its process, {status['Tgid']}.")
-    if (tracer := status["TracerPid"]) != "0":
+    if (tracer := status["TracerPid"]) != "0" and not may_be_traced:
         raise DebugError(f"Process {pid} is being debugged by process {tracer}: detach that first.")
     binary = find_binary(pid, MARKER_SYMBOL, files, set())
     if binary is None:

@@ -18,6 +18,7 @@ PRESERVED = (PROGRAM_COUNTER, STACK_POINTER, "rbp", "rbx", "r12", "r13", "r14", 
 """The registers that outlive a call."""
 ARGUMENTS = ("rdi", "rsi", "rdx")
 
+DWARF_REGISTERS = ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", *REGISTERS[8:])
 DWARF_RETURN_ADDRESS = 16
 DWARF_DATA_ALIGNMENT = -8
 UNWIND_AT_ENTRY = b"\x0c\x07\x08"

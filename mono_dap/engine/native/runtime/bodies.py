@@ -192,6 +192,11 @@ class Body:
                 return self.points[index].il_offset, index == count - 1
         return PROLOGUE, False
 
+    def spans(self) -> list[tuple[int, int, Point]]:
+        """The addresses at which each point's code begins and ends."""
+        edges = [self.start + min(offset, self.size) for offset in (*self._beginnings, self.size)]
+        return list(zip(edges, edges[1:], self.points, strict=False))
+
     @cached_property
     def _beginnings(self) -> list[int]:
         """Where each point's code begins. At a jump's target, the runtime's checks come first."""

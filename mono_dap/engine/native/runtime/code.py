@@ -45,6 +45,11 @@ class CodeMap:
         body = self._ordered[index - 1] if index else None
         return body if body and address < body.start + body.size else None
 
+    def bodies(self) -> list[Body]:
+        """All of them, in the order of their addresses."""
+        self._refresh()
+        return self._ordered
+
     def methods_of(self, image: int) -> dict[int, list[Body]]:
         """The bodies of an image's own methods, by token."""
         self._refresh()

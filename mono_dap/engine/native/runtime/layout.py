@@ -81,6 +81,7 @@ class Method:
 
 
 class Class:
+    INSTANCE_SIZE = 0x1C
     PARENT = 0x28
     IMAGE = 0x38
     NAME = 0x40
