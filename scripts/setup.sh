@@ -2,6 +2,18 @@
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
+has_lldb() {
+    has lldb && return
+    for version in $(seq 16 30); do
+        has "lldb-$version" && return
+    done
+}
+
+# Debian 12's plain lldb is version 14. Later systems have dropped version 16, and their own is newer.
+lldb_package() {
+    if grep -qs bookworm /etc/os-release; then echo lldb-16; else echo lldb; fi
+}
+
 # Prints the first Python that is new enough and can make a virtual environment.
 find_python() {
     for python in python3 python3.13 python3.12 python3.11; do
@@ -26,6 +38,7 @@ install_system_packages() {
     { has mono && has mcs; } || lack "Mono with its mcs compiler" mono-devel
     has gdb || lack gdb gdb
     if [ "${1:-}" = test ]; then
+        has_lldb || lack lldb "$(lldb_package)"
         echo '#include <stdio.h>' | gcc -E - >/dev/null 2>&1 || lack "gcc with the C headers" "gcc libc6-dev"
         has strip || lack binutils binutils
         pkg-config --exists monosgen-2 2>/dev/null ||

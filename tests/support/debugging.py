@@ -5,14 +5,20 @@ A scenario runs on every engine, symbol format and runtime unless it is marked:
     @only(engine="native")      # any of engine, format and runtime; a value or a tuple of them
     @each_engine                # what depends on neither format nor runtime
     @once                       # what depends on none of the three
+
+The native engine runs on gdb and, under the name "lldb", on lldb. To save time lldb gets only the first
+format and runtime that a scenario allows, unless MONO_DAP_ALL_LLDB is set.
 """
 
 import itertools
+import os
 import signal
 from typing import NamedTuple
 
 import pytest
 
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.native.backend.starting import find
 from mono_dap.harness import MONO_DAP, Session
 from tests.support import protocol, toolchain
 
@@ -36,14 +42,25 @@ def combinations(**allowed):
         values = (values,) if isinstance(values, str) else values
         assert set(values) <= set(axes[axis]), f"No such {axis}: {values}"
         axes[axis] = values
-    return [Combination(*each) for each in itertools.product(*axes.values())]
+    found = [Combination(*each) for each in itertools.product(*axes.values())]
+    on_lldb = [each._replace(engine="lldb") for each in found if each.engine == "native"]
+    return found + (on_lldb if os.environ.get("MONO_DAP_ALL_LLDB") else on_lldb[:1])
+
+
+def native_debugger(kind):
+    """The path of gdb or of lldb, whatever version its name carries."""
+    try:
+        return find(kind, None)[1]
+    except DebugError:
+        return toolchain.missing(f"{kind} is not on PATH; scripts/test installs it.")
 
 
 class Debug:
     """Starts sessions for one combination, and checks them all when the test ends."""
 
     def __init__(self, combination):
-        self.engine, self.format, self.runtime = combination
+        engine, self.format, self.runtime = combination
+        self.engine, self.debugger = ("native", "lldb") if engine == "lldb" else (engine, "gdb")
         self._sessions = []
 
     def __call__(self, source, *, flags=(), **options):
@@ -57,9 +74,12 @@ class Debug:
 
     def options(self, **options):
         """Launch options that choose this combination's engine and runtime."""
+        chosen = {"engine": self.engine, "runtimeExecutable": toolchain.runtime(self.runtime)}
         if self.engine == "native":
-            toolchain.tool("gdb")
-        return {"engine": self.engine, "runtimeExecutable": toolchain.runtime(self.runtime)} | options
+            native_debugger(self.debugger)
+        if self.debugger == "lldb":
+            chosen["nativeDebugger"] = "lldb"
+        return chosen | options
 
     def adapter(self, source=None, command=MONO_DAP):
         """A session in which nothing has been said yet."""

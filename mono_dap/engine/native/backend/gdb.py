@@ -103,7 +103,7 @@ class Gdb:
         for handling in _SIGNALS:
             self._mi.tell(_console(f"handle {handling}"))
 
-    async def run(self) -> None:
+    async def follow(self) -> None:
         self._report.send_nowait(await self._mi.run())
 
     @property
@@ -138,9 +138,7 @@ class Gdb:
         thread = self.threads[0]
         self._numbers = dict(sorted(self._numbers.items()))
         top = await self._mi.ask(f"-stack-info-frame {self._select(thread)} --frame 0").get()
-        address = int(top["frame"]["addr"], 16)
-        cause = Cause.FAULT if self._core_signal in rules.FAULTS else Cause.OTHER
-        self._report.send_nowait(Stopped(thread, address, cause, signal=self._core_signal))
+        self._report.send_nowait(rules.core_stop(thread, int(top["frame"]["addr"], 16), self._core_signal))
 
     async def detach(self) -> None:
         self._ended = True

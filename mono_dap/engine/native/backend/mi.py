@@ -5,16 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import trio
-
-from mono_dap.engine.errors import DebugError
-from mono_dap.engine.native.backend.interface import DebuggerGone
-from mono_dap.engine.pipes import Outbox
+from mono_dap.engine.native.backend.conversation import Conversation, Failure, Pending
 from mono_dap.engine.process import Child
 
 Payload = dict[str, Any]
 
-_MAX_LINE = 1 << 27
 _MAX_NESTING = 16
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _WORD = re.compile(rf'([\w-]+)="([\w-]*)"|{_STRING.pattern}')
@@ -23,10 +18,9 @@ _GROUP = re.compile(r"\{(?:\x01(?:,\x01)*)?\}|\[(?:([\x00\x01])(?:,\1)*)?\]")
 _RECORD = re.compile(r"\d*[\^*=][\w-]+(?:,\x01)*")
 
 
-class CommandFailed(DebugError):
+class CommandFailed(Failure):
     def __init__(self, message: str) -> None:
-        self.reason = " ".join(message.split()).rstrip(".")
-        super().__init__(f"gdb failed: {self.reason}.")
+        super().__init__("gdb", message)
 
 
 def quote(text: str) -> str:
@@ -64,36 +58,22 @@ def _is_well_formed(line: str) -> bool:
     return False
 
 
-class Reply:
-    def __init__(self) -> None:
-        self._done = trio.Event()
-        self._outcome: str | DebugError = ""
-
-    def settle(self, outcome: str | DebugError) -> None:
-        self._outcome = outcome
-        self._done.set()
-
+class Reply(Pending):
     async def get(self) -> Payload:
         return parse(await self.line())[1]
 
     async def line(self) -> str:
-        await self._done.wait()
-        if isinstance(self._outcome, DebugError):
-            raise self._outcome
-        if self._outcome.partition("^")[2].startswith("error"):
-            raise CommandFailed(parse(self._outcome)[1].get("msg", ""))
-        return self._outcome
+        line = await super().line()
+        if line.partition("^")[2].startswith("error"):
+            raise CommandFailed(parse(line)[1].get("msg", ""))
+        return line
 
 
-class Connection:
+class Connection(Conversation):
     def __init__(self, child: Child, on_line: Callable[[str], None]) -> None:
         """`on_line` gets each line that is no command's result."""
-        self._child = child
+        super().__init__(child, "gdb")
         self._on_line = on_line
-        self._outbox = Outbox(child.stdin.fileno())
-        self._replies: dict[str, Reply] = {}
-        self._count = 0
-        self._failure: DebugError | None = None
 
     def tell(self, command: str) -> None:
         """Sends a command whose failure is the end of the conversation."""
@@ -102,47 +82,9 @@ class Connection:
     def ask(self, command: str) -> Reply:
         """Sends a command at once. Its reply can be waited for later, or never."""
         reply = Reply()
-        if self._failure:
-            reply.settle(self._failure)
-        else:
-            self._count += 1
-            self._replies[str(self._count)] = reply
-            self.tell(f"{self._count}{command}")
+        if number := self._expect(reply):
+            self.tell(f"{number}{command}")
         return reply
-
-    def fail(self, failure: DebugError) -> None:
-        """Answers what is pending, and all that comes later, with an error."""
-        self._failure = self._failure or failure
-        while self._replies:
-            self._replies.popitem()[1].settle(self._failure)
-
-    async def run(self) -> DebugError:
-        """Carries the conversation, and says what ended it."""
-        failure: DebugError = DebuggerGone(
-            'gdb ended unexpectedly: check that it runs, or use "engine": "soft".'
-        )
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._outbox.run)
-            nursery.start_soon(self._drain)
-            try:
-                await self._read()
-            except DebugError as error:
-                failure = error
-            finally:
-                self.fail(failure)
-                nursery.cancel_scope.cancel()
-        return failure
-
-    async def _read(self) -> None:
-        partial = bytearray()
-        async for data in self._child.stdout:
-            partial += data
-            if len(partial) > _MAX_LINE:
-                raise CommandFailed("it sent a record that is too long")
-            if b"\n" in data:
-                *lines, partial = partial.split(b"\n")
-                for line in lines:
-                    self._dispatch(line.decode("utf-8", "replace"))
 
     def _dispatch(self, line: str) -> None:
         token, caret, rest = line.partition("^")
@@ -152,7 +94,3 @@ class Connection:
             raise CommandFailed(parse(line)[1].get("msg", ""))
         else:
             self._on_line(line)
-
-    async def _drain(self) -> None:
-        async for _ in self._child.stderr:
-            pass

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterable
 
 from mono_dap.engine.errors import DebugError
+from mono_dap.engine.native.backend.interface import Cause, Stopped
 
 FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT)
 ATTACH_SECONDS = 20
@@ -26,10 +27,14 @@ def no_answer(debugger: str) -> DebugError:
     return DebugError(f'{debugger} does not answer: check that "nativeDebuggerPath" names a working one.')
 
 
+def core_stop(thread: int, address: int, number: int) -> Stopped:
+    return Stopped(thread, address, Cause.FAULT if number in FAULTS else Cause.OTHER, signal=number)
+
+
 def check_expression(text: str, *, passive: bool) -> bool:
     """Refuses what may not be evaluated, and says whether a C expression assigns."""
     code = _LITERAL.sub("0", text)
-    if not code.strip() or "\0" in text:
+    if not code.strip() or "\0" in text or "#" in code:
         raise DebugError("This is not a C expression.")
     if _DEBUGGER_FUNCTION.search(code):
         raise DebugError("The native debugger's own functions cannot be used in an expression.")

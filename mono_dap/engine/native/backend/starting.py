@@ -15,12 +15,13 @@ from mono_dap.engine import launcher
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.native.backend.gdb import Gdb
 from mono_dap.engine.native.backend.interface import Backend
+from mono_dap.engine.native.backend.lldb import Lldb
 from mono_dap.engine.native.tasks import background
 from mono_dap.engine.process import Child
 
 Kind = Literal["gdb", "lldb"]
 
-_ENVIRONMENT = {"LC_ALL": "C", "DEBUGINFOD_URLS": ""}
+_ENVIRONMENT = {"LC_ALL": "C", "DEBUGINFOD_URLS": "", "PYTHONHOME": None, "PYTHONPATH": None}
 _DETACH_SECONDS = 5
 _PR_SET_PDEATHSIG = 1
 
@@ -28,17 +29,18 @@ _PR_SET_PDEATHSIG = 1
 @asynccontextmanager
 async def start(debugger: Kind | None, path: str | None, *, attached: bool) -> AsyncIterator[Backend]:
     """With `attached` the process is not ours, and the debugger lets go of it however we end."""
-    _, program = find(debugger, path)
-    driver = Gdb
+    kind, program = find(debugger, path)
+    driver = Gdb if kind == "gdb" else Lldb
     tether = _leave_with_parent if attached else launcher.die_with_parent
     child = Child([program, *driver.OPTIONS], cwd="/", env=_ENVIRONMENT, tether=tether)
     try:
         backend = driver(child)
-        async with background(backend.run):
+        async with background(backend.follow):
             yield backend
     finally:
         if attached:
             with trio.move_on_after(_DETACH_SECONDS, shield=True), suppress(ProcessLookupError):
+                child.stdin.close()
                 os.kill(child.pid, signal.SIGTERM)
                 async for _ in child.stdout:
                     pass
