@@ -5,7 +5,7 @@ operation that needs it still. When the last hold goes, `go` brings it up to dat
 """
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import trio
 
@@ -18,6 +18,9 @@ class Control:
         self._interrupt = interrupt
         self._go = go
         self._holds = 1
+        self._blocks = 0
+        self._go_aside: Callable[[], None] | None = None
+        self._aside_lock = trio.Lock()
         self._interrupted = False
         self._still = trio.Event()
         self._still.set()
@@ -29,11 +32,12 @@ class Control:
 
     def release(self) -> None:
         self._holds -= 1
-        if not (self._holds or self.running or self.ended):
+        waits = self._blocks if self._go_aside else self._holds
+        if not (waits or self.running or self.ended):
             self.running = True
             self._interrupted = False
             self._still = trio.Event()
-            self._go()
+            (self._go_aside or self._go)()
 
     def stopped(self) -> None:
         """The process has stopped, and that has been dealt with."""
@@ -48,6 +52,7 @@ class Control:
     async def held(self) -> AsyncIterator[None]:
         """Keeps the process still for a block, stopping it unseen if it runs."""
         self.hold()
+        self._blocks += 1
         try:
             if self.running and not self._interrupted:
                 self._interrupted = True
@@ -57,4 +62,23 @@ class Control:
                 raise Disconnected
             yield
         finally:
+            self._blocks -= 1
             self.release()
+
+    @property
+    def is_aside(self) -> bool:
+        return self._go_aside is not None
+
+    @asynccontextmanager
+    async def aside(self, go: Callable[[], None]) -> AsyncIterator[None]:
+        """For a block, `go` lets part of the process run in spite of the halts. Afterwards it is still."""
+        async with self._aside_lock:
+            try:
+                async with self.held():
+                    self._go_aside = go
+                yield
+            finally:
+                with trio.CancelScope(shield=True), suppress(Disconnected):
+                    async with self.held():
+                        self._go_aside = None
+                self._go_aside = None

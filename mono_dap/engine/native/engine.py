@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractAsyncContextManager, ExitStack
+from functools import partial
 
 import trio
 
@@ -19,6 +20,7 @@ from mono_dap.engine.events import (
     ModuleUnloaded,
     Paused,
     Remark,
+    SpotBound,
     StepEnded,
 )
 from mono_dap.engine.interface import (
@@ -49,13 +51,14 @@ from mono_dap.engine.native.describing import Descriptions
 from mono_dap.engine.native.hooks import Hook, Hooks, Request
 from mono_dap.engine.native.identities import Identities
 from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.machine import NativeMachine
+from mono_dap.engine.native.moving import Moves
 from mono_dap.engine.native.presence import Presence
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.bodies import RuntimeMethod, entry_of_new_code
 from mono_dap.engine.native.runtime.callbacks import Callbacks
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.stacks import Stacks
-from mono_dap.engine.native.stepping import Step
 from mono_dap.engine.native.threads import Threads
 from mono_dap.engine.native.throwing import Throwing
 from mono_dap.engine.native.traps import Traps, Wanted
@@ -67,12 +70,15 @@ _NO_DEBUG_SUPPORT = (
     "The host has not turned on Mono's debugging support, so breakpoints and variables will not work:"
     " make it call mono_debug_init(MONO_DEBUG_FORMAT_MONO) before mono_jit_init."
 )
+_AGENT_THREAD = "Debugger agent"
 _MAX_LOGGED = 1 << 20
 
 
 class NativeEngine:
     can_call = False
     misses_racing_hits = False
+    plants = True
+    """Whether the sequence points are ours to put traps at."""
 
     def __init__(self, backend: Backend, process: LiveProcess, reader: Reader, files: ExitStack) -> None:
         """The process is stopped, and its runtime has not started."""
@@ -89,7 +95,9 @@ class NativeEngine:
         descriptions = Descriptions(reader, backend)
         files.callback(descriptions.close)
         self._stacks = Stacks(reader, backend, process, descriptions)
-        self._step: Step | None = None
+        self._moves = Moves(backend, reader, self._stacks, plants=self.plants)
+        parts = (self._control, self._threads, self._stacks, self._traps, self._moves)
+        self.machine = NativeMachine(backend, process, reader, *parts, self._report)
         self._halts = 0
         self._arrivals: dict[int, tuple[amd64.Site, int]] = {}
         """Entry traps in new code, with its domain. By the time one is hit, the JIT table has the code."""
@@ -103,6 +111,7 @@ class NativeEngine:
 
     async def start(self) -> None:
         await self._hooks.install()
+        self._backend.stop_at_faults()
         self._threads.number(self._backend.threads[0])
         self._control.release()
 
@@ -118,8 +127,9 @@ class NativeEngine:
                         self._threads.number(thread)
                     case ThreadGone(thread):
                         self._threads.remove(thread)
-                        if self._step and self._step.thread == thread:
-                            self._step = None
+                        self._moves.forget(thread)
+                    case SpotBound() as bound:
+                        self.machine.on_bound(bound)
                     case Exited(code):
                         self._end(Ended(code))
         except DebugError as error:
@@ -130,6 +140,22 @@ class NativeEngine:
             self._fail(error)
         finally:
             self._control.end()
+
+    async def open_machine(self) -> NativeMachine:
+        return self.machine
+
+    def thread_for_record(self, address: int) -> int | None:
+        """The thread whose MonoInternalThread is at an address."""
+        records = self._reader.threads.records(self._backend.threads)
+        return next((self._threads.number(id) for id, record in records.items() if record == address), None)
+
+    def agent_running(self) -> AbstractAsyncContextManager[None]:
+        """During a halt, lets the thread of Mono's debugger agent run by itself for a block."""
+        managed = self._reader.threads
+        for thread, record in managed.records(self._backend.threads).items():
+            if managed.name(record) == _AGENT_THREAD:
+                return self._control.aside(partial(self._backend.resume_only, thread))
+        raise DebugError("Mono's debugger agent is not running in the program.")
 
     async def next_event(self) -> Event:
         return await self._events.receive()
@@ -145,13 +171,11 @@ class NativeEngine:
 
     async def arm_step(self, thread: int, depth: StepDepth, modules: Collection[Module]) -> None:
         async with self._control.held():
-            addresses = self._reader.images.addresses
-            images = {addresses[module] for module in modules if module in addresses}
-            self._step = await Step.arm(self._stacks, self._threads.kernel_id(thread), depth, images)
+            await self._moves.arm_step(self._threads.kernel_id(thread), depth, modules)
 
     async def disarm_step(self) -> None:
         # If the process is running, the traps go at its next stop, which one of them may bring about.
-        self._step = None
+        self._moves.disarm()
 
     async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
         async with self._control.held():
@@ -298,7 +322,7 @@ class NativeEngine:
             return
         self._stacks.invalidate()
         self._reader.code.invalidate()
-        self._backend.resume(self._trap_for)
+        self._moves.resume(self._trap_for)
         self._trap_for = None
 
     def _plant(self) -> None:
@@ -306,28 +330,33 @@ class NativeEngine:
             self._hooks.watch_compiles((), ())
             return
         wanted: Wanted = {}
-        if self._step:
-            self._step.bind(wanted, self._reader.code)
+        if step := self._moves.step:
+            step.bind(wanted, self._reader.code)
         self._breakpoints.bind()
         wanted.update(self._breakpoints.wanted)
         wanted.update((site, site.trapping) for site, _ in self._arrivals.values())
         self._traps.apply(wanted)
-        self._hooks.watch_compiles(self._breakpoints.pending, self._step.entering if self._step else ())
+        self._hooks.watch_compiles(self._breakpoints.pending, step.entering if step else ())
 
     async def _on_stop(self, stop: Stopped) -> None:
         self._control.hold()
         self._reader.code.invalidate()
+        if not self._control.is_aside:
+            await self._interpret(stop)
+        self._control.stopped()
+        self._control.release()
+
+    async def _interpret(self, stop: Stopped) -> None:
+        has_stepped = await self.machine.on_stop(stop)
         if self._throwing.caused(stop):
             await self._on_throw(stop)
-        elif stop.cause is Cause.TRAP:
+        elif stop.cause is Cause.TRAP and not (has_stepped and stop.address in self._traps.ever):
             await self._on_trap(stop.thread, stop.address)
         elif stop.cause is Cause.HOOK and (hook := self._hooks.at(stop.address)):
             (registers,) = await self._backend.registers(stop.thread, [0], amd64.ARGUMENTS)
             self._on_hook(hook, stop.thread, *(registers[name] for name in amd64.ARGUMENTS))
             if hook is Hook.IMAGE_USED:
                 await self._appear()
-        self._control.stopped()
-        self._control.release()
 
     async def _appear(self) -> None:
         if self._presence is None:
@@ -362,13 +391,13 @@ class NativeEngine:
         if self._arrivals.pop(address, None):
             self._breakpoints.bind()  # One may be at this very entry.
         self._stacks.note_trap(thread, address, None)
-        step = self._step
+        step = self._moves.step
         body = self._reader.code.find(address - 1) if step and step.thread == thread else None
         if step and body and body.entry:
             (registers,) = await self._stacks.registers(thread, [0])
             base = registers[body.entry.frame_register]
-            if step is self._step and step.reached(body, address, base):
-                self._step = None
+            if step is self._moves.step and step.reached(body, address, base):
+                self._moves.disarm()
                 self._stacks.note_trap(thread, address, step.callers(body, base))
                 self._report(StepEnded(self._threads.number(thread)))
                 return
@@ -402,7 +431,7 @@ class NativeEngine:
                 self._on_domain_freed(subject)
             case Hook.COMPILED:
                 method = RuntimeMethod.read(reader.memory, subject)
-                entering = self._step is not None and method.image in self._step.entering
+                entering = self._moves.step is not None and method.image in self._moves.step.entering
                 wanted = entering or (method.image, method.token) in self._breakpoints.pending
                 if wanted and not method.wrapper and (site := entry_of_new_code(reader.memory, second)):
                     self._arrivals[site.after] = (site, third)
@@ -413,7 +442,7 @@ class NativeEngine:
         self._arrivals = {key: arrival for key, arrival in self._arrivals.items() if arrival[1] != domain}
         if domain == self._reader.mono.root_domain:
             self._shutting_down = True
-            self._step = None
+            self._moves.disarm()
             self._traps.apply({})
             for hook in (Hook.IMAGE_USED, Hook.IMAGE_CLOSED):
                 self._hooks.turn_off(hook)

@@ -21,6 +21,7 @@ _ONLY_WATCHED = (
 
 class ObservingEngine(NativeEngine):
     refusal = _ONLY_WATCHED
+    plants = False
 
     def __init__(self, backend: Backend, process: LiveProcess, reader: Reader, files: ExitStack) -> None:
         """The process is stopped. If the reader shares another engine's modules, that one reports them."""
@@ -34,6 +35,7 @@ class ObservingEngine(NativeEngine):
         for thread in (main, *filter(managed.__contains__, others)):
             self._threads.number(thread)
         self._survey(main)
+        self._backend.stop_at_faults()
         if not self._reader.images.are_shared:
             self._opening = await self._first_halt()
         self._control.release()

@@ -57,6 +57,7 @@ class Stacks:
         self._registers: dict[tuple[int, int], Mapping[str, int]] = {}
         self._trapped: dict[int, int] = {}
         self._displaced: dict[int, Mapping[str, int]] = {}
+        self._limits: dict[int, int] = {}
 
     def invalidate(self) -> None:
         """The process is about to run."""
@@ -64,10 +65,18 @@ class Stacks:
         self._callers.clear()
         self._registers.clear()
         self._trapped.clear()
+        self._limits.clear()
         while self._displaced:
             thread, registers = self._displaced.popitem()
             if thread in self._backend.threads:
                 self._backend.set_registers(thread, registers)
+
+    def limit(self, thread: int, count: int) -> None:
+        """Until the process runs, a stack is read only so far."""
+        self._limits[thread] = count
+
+    def forget_registers(self) -> None:
+        self._registers.clear()
 
     def show_from(self, thread: int, registers: Mapping[str, int], real: Mapping[str, int]) -> None:
         """Until the process runs, puts a thread back where it had these registers in place of `real`.
@@ -224,7 +233,7 @@ class Stacks:
         while True:
             (registers,) = await self.registers(thread, [level])
             self._descriptions.describe(self._pointed_into(registers[amd64.STACK_POINTER]))
-            natives = await self._backend.backtrace(thread, MAX_FRAMES)
+            natives = await self._backend.backtrace(thread, self._limits.get(thread, MAX_FRAMES))
             self._descriptions.settled()
             # The scan misses the top frame, and the thread's own stack if a signal handler runs on another.
             for level, native in enumerate(natives):
@@ -251,7 +260,7 @@ class Stacks:
             activation = Activation(native, body)
             if body is not None:
                 if body not in methods:
-                    methods[body] = self._method(body)
+                    methods[body] = self.method(body)
                 activation.method = methods[body]
                 if activation.method:
                     activation.il_offset, activation.is_set_up = body.position(address)
@@ -269,9 +278,9 @@ class Stacks:
             with suppress(BadMemory, KeyError):
                 word = registers[home.register]
                 context = word if home.offset is None else self._reader.memory.pointer(word + home.offset)
-                stack[level].method = self._method(body, context)
+                stack[level].method = self.method(body, context)
 
-    def _method(self, body: Body, context: int | None = None) -> Method | None:
+    def method(self, body: Body, context: int | None = None) -> Method | None:
         if body.method is None or body.method.wrapper:
             return None
         try:

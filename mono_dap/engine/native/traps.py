@@ -10,6 +10,7 @@ Wanted = dict[Site, bytes]
 """The code that each trapping site is to have."""
 
 _PAGE = 4096
+_MAX_SITE = 24
 
 
 class Traps:
@@ -17,20 +18,30 @@ class Traps:
         self._memory = memory
         self._write = write
         self._planted: Wanted = {}
-        self.ever: set[int] = set()
-        """Where threads stand after each trap that we have planted, now or before."""
+        self.ever: dict[int, Site] = {}
+        """Each trap that we have planted, now or before, by where a thread stands after it."""
+
+    def original(self, address: int) -> tuple[bytes, str] | None:
+        """The code and text that an instruction had, if it is one that we have changed."""
+        for after in range(address + 1, address + _MAX_SITE):
+            if (site := self.ever.get(after)) and site.is_at(
+                self._memory.read(site.start, after - site.start)
+            ):
+                return site.originals().get(address)
+        return None
 
     def apply(self, wanted: Wanted) -> None:
         """Needs a halted process. Writes a page at a time, since a step can change thousands of sites."""
         if wanted == self._planted:
             return
         pages: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
+        # A site's first byte never changes, and may hold one of the debugger's own breakpoints.
         for site in self._planted.keys() - wanted.keys():
-            pages[site.start // _PAGE][site.start] = site.passing
+            pages[site.start // _PAGE][site.start + 1] = site.passing[1:]
         for site, code in wanted.items():
             if self._planted.get(site) != code:
-                pages[site.start // _PAGE][site.start] = code
-                self.ever.add(site.after)
+                pages[site.start // _PAGE][site.start + 1] = code[1:]
+                self.ever[site.after] = site
         for changes in pages.values():
             first, last = min(changes), max(changes)
             span = bytearray(self._memory.read(first, last - first))

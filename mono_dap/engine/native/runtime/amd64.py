@@ -1,6 +1,8 @@
 """All that the native engine knows about the CPU: registers, and the machine code that Mono emits."""
 
 import re
+import struct
+from enum import Enum, auto
 
 from msgspec import Struct
 
@@ -11,7 +13,9 @@ ELF_MACHINE = 62
 REGISTERS = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16)))
 """In the hardware's order, which is how Mono numbers them."""
 STACK_POINTER = "rsp"
+FRAME_POINTER = "rbp"
 PROGRAM_COUNTER = "rip"
+FLAGS = "eflags"
 CONTEXT = (*REGISTERS, PROGRAM_COUNTER)
 """How the runtime's record of a thread's registers begins."""
 PRESERVED = (PROGRAM_COUNTER, STACK_POINTER, "rbp", "rbx", "r12", "r13", "r14", "r15")
@@ -19,19 +23,42 @@ PRESERVED = (PROGRAM_COUNTER, STACK_POINTER, "rbp", "rbx", "r12", "r13", "r14", 
 ARGUMENTS = ("rdi", "rsi", "rdx")
 
 DWARF_REGISTERS = ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", *REGISTERS[8:])
+KERNEL_ORDER = (
+    *("r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi", "rdi"),
+    *("orig_rax", "rip", "cs", "eflags", "rsp", "ss", "fs_base", "gs_base", "ds", "es", "fs", "gs"),
+)
+KERNEL_REGISTERS = struct.Struct(f"<{len(KERNEL_ORDER)}Q")
+"""A thread's registers as ptrace and core files have them."""
+SIGNAL_CONTEXT_ARGUMENT = 0x68
+"""In the kernel's record of a signal: where the first argument's register is, and the signal's details."""
+SIGNAL_DETAILS = 0x130
+RED_ZONE = 128
+NEVER_MAPPED = 0x10000
+FAULT_CONTEXT = 32
+"""How far above its faked call the runtime puts the registers of a thread that has faulted."""
+FAULT_FRAME_SIZES = range(256, 1024)
+
+DWARF_ORDER = ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", *REGISTERS[8:], PROGRAM_COUNTER)
+DWARF_STACK_POINTER = 7
 DWARF_RETURN_ADDRESS = 16
 DWARF_DATA_ALIGNMENT = -8
 UNWIND_AT_ENTRY = b"\x0c\x07\x08"
 """How the unwind program of an ordinary function begins."""
+UNWIND_AFTER_CALL = UNWIND_AT_ENTRY + b"\x90\x01"
 
 LOAD_GLOBAL_POINTER = b"\x48\x8b\x05"
 LOAD_GLOBAL_INT32 = b"\x8b\x05"
 LOAD_GLOBAL_UINT16 = b"\x0f\xb7\x05"
 LOAD_GLOBAL_ADDRESS = b"\x48\x8d\x05"
 NOP = b"\x90"
+MAX_INSTRUCTION = 15
 
 _ACCESSOR = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\x48?[\x8b\x8d](?:\x47(.)|\x87(....))\xc3", re.DOTALL)
 _NAME_LENGTH = re.compile(rb"\x8b\x43(.)\x48\x8b\x7b\x28", re.DOTALL)
+
+
+def kernel_registers(data: bytes) -> dict[str, int]:
+    return dict(zip(KERNEL_ORDER, KERNEL_REGISTERS.unpack_from(data), strict=True))
 
 
 def accessor_offset(code: bytes) -> int | None:
@@ -52,6 +79,38 @@ def global_loaded(code: bytes, address: int, load: bytes) -> int | None:
     if load not in code or end > len(code):
         return None
     return address + end + int.from_bytes(code[end - 4 : end], "little", signed=True)
+
+
+class Flow(Enum):
+    """Where an instruction can lead."""
+
+    ON = auto()
+    BRANCH = auto()
+    JUMP = auto()
+    CALL = auto()
+    RETURN = auto()
+
+
+_PREFIXES = bytes((0x2E, 0x3E, 0x64, 0x65, 0x66, 0x67, 0xF2, 0xF3, *range(0x40, 0x50)))
+_RELATIVE = re.compile(rb"([\x70-\x7f\xe0-\xe3\xe8\xe9\xeb]|\x0f[\x80-\x8f])(.+)", re.DOTALL)
+_RELATIVE_FLOWS = {b"\xe8": Flow.CALL, b"\xe9": Flow.JUMP, b"\xeb": Flow.JUMP}
+_INDIRECT_FLOWS = {2: Flow.CALL, 4: Flow.JUMP}
+
+
+def flow(code: bytes, address: int) -> tuple[Flow, int | None]:
+    """That of the one instruction at an address, with its target if that is fixed."""
+    bare = code.lstrip(_PREFIXES)
+    if match := _RELATIVE.match(bare):
+        target = address + len(code) + int.from_bytes(match[2], "little", signed=True)
+        return _RELATIVE_FLOWS.get(match[1], Flow.BRANCH), target
+    if len(bare) > 1 and bare[0] == 0xFF:
+        return _INDIRECT_FLOWS.get(bare[1] >> 3 & 7, Flow.ON), None
+    return Flow.RETURN if bare.startswith((b"\xc2", b"\xc3")) else Flow.ON, None
+
+
+def sets_up_frame(code: bytes) -> bool:
+    """Whether a function begins as unoptimized C does, whose arguments are not in their places yet."""
+    return code.removeprefix(b"\xf3\x0f\x1e\xfa").startswith(b"\x55\x48\x89\xe5")
 
 
 class Stubs:
@@ -129,6 +188,20 @@ class Site:
 
     def __hash__(self) -> int:
         return self.start
+
+    def is_at(self, code: bytes) -> bool:
+        """Whether this is still the code there, which is freed with its method."""
+        return code[:-1].endswith(self._load + _NOP3)
+
+    def originals(self) -> dict[int, tuple[bytes, str]]:
+        """By address, the code and text that the JIT gave each instruction that we change."""
+        return {
+            self.start: (self.passing[:6], "mov r11d,0x0"),
+            self.start + 6: (self.passing[6:9], "test r11,r11"),
+            self.start + 9: (self.passing[9:11], f"je {self.after - 1:#x}"),
+            self.after - 4: (b"\x41\xff\x13", "call QWORD PTR [r11]"),
+            self.after - 1: (NOP, "nop"),
+        }
 
     def guarded(self, guard: Guard) -> bytes:
         """The code with a trap that only some frames hit."""

@@ -127,6 +127,16 @@ class Heap:
             return Unavailable(field.type, "This thread has no storage for the field that can be read.")
         return address
 
+    def size_of(self, type: Type) -> int:
+        """How many bytes a variable takes."""
+        if scalar := _scalar(type):
+            return scalar.size
+        if not type.is_value_type:
+            return 8
+        if (klass := self._classes.layout_of(type)) is None:
+            raise DebugError(f"The runtime has not laid out {type.name} yet.")
+        return self._memory.int32(klass + Class.INSTANCE_SIZE) - _HEADER
+
     def element_address(self, array: Array, position: int) -> int:
         _check_range(position, 1, array.count)
         size = self._memory.int32(array.type_handle + Class.ELEMENT_SIZE)

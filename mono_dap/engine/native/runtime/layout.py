@@ -82,6 +82,7 @@ class Method:
 
 class Class:
     INSTANCE_SIZE = 0x1C
+    INSTANCE_SIZE = 0x1C
     PARENT = 0x28
     IMAGE = 0x38
     NAME = 0x40
@@ -136,6 +137,7 @@ class Image:
     PATH = 0x20
     ASSEMBLY_NAME = 0x30
     MVID = 0x58
+    AOT_MODULE = 0x4A8
     ASSEMBLY = 0x4C0
     CLASS_BUCKET_COUNT = 0x4E8
     CLASS_BUCKETS = 0x4F0
@@ -143,6 +145,32 @@ class Image:
     NOT_RUNNABLE = 0b1011
     """Flags: emitted, loaded for reflection only, or metadata only."""
     SET_GENERIC_CLASSES = 0x28
+
+
+class AotModule:
+    EXTRA_METHODS = 0x28
+    ASSEMBLY = 0x50
+    CODE_BOUNDS = 0x80
+    BLOB = 0xB0
+    METHODS = 0xC0
+    DESCRIPTION_OFFSETS = 0xE8
+    EXTRA_INDEXES = 0x120
+    UNWIND_PROGRAMS = 0x140
+    OFFSETS_HEADER = Struct("<IIII")
+    """Count, size of a group, number of groups, width of a group's position."""
+    MAX_GROUP = 1024
+
+
+class AotMethod:
+    """The flags that begin a precompiled method's description."""
+
+    HAS_GENERIC_INFO = 1
+    HAS_CLAUSES = 4
+    HAS_POINTS = 8
+    FROM_LLVM = 16
+    HAS_HOLES = 32
+    HAS_EPILOGUE_INFO = 128
+    CLAUSES_WITHOUT_CLASS = (1, 2)
 
 
 class Object:
