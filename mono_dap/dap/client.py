@@ -15,6 +15,7 @@ class Client(Arguments):
     supports_invalidated_event: bool = False
     supports_run_in_terminal_request: bool = False
     supports_progress_reporting: bool = False
+    supports_memory_references: bool = False
 
     def line_in(self, line: int) -> int:
         return line + (not self.lines_start_at1)

@@ -11,6 +11,7 @@ from mono_dap.dap.registry import Arguments
 from mono_dap.debugger.breakpoints import Breakpoint
 from mono_dap.debugger.sources import Served, Source, Sources
 from mono_dap.engine.errors import DebugError
+from mono_dap.engine.machine import AddressSpot
 
 
 class SourceArgument(Arguments):
@@ -54,12 +55,18 @@ class Describer:
         return self.client.path_in(argument.path)
 
     def breakpoint(self, breakpoint: Breakpoint) -> Json:
-        binding, message = breakpoint.status()
-        body: Json = {"id": breakpoint.id, "verified": binding is not None}
+        binding, placed, message = breakpoint.status()
+        body: Json = {"id": breakpoint.id, "verified": breakpoint.is_bound}
         if binding:
             point = binding.point
             body["source"] = self.source(binding.source)
             body |= self.client.span(point.line, point.column, point.end_line, point.end_column)
+        elif placed and placed.is_bound:
+            if (path := breakpoint.source or placed.path) and placed.line:
+                body["source"] = self.source(path)
+                body["line"] = self.client.span(placed.line, None, None, None)["line"]
+            if isinstance(breakpoint.spot, AddressSpot):
+                body["instructionReference"] = hex(breakpoint.spot.address)
         else:
             body["reason"] = "failed" if breakpoint.refusal else "pending"
             if breakpoint.source:

@@ -17,12 +17,15 @@ from mono_dap.dap.progress import Progress
 from mono_dap.dap.registry import HANDLERS, Handler, convert
 from mono_dap.debugger.debugger import Debugger
 from mono_dap.debugger.notices import Notice, ProcessStarted, Stopped
-from mono_dap.debugger.rows import Container
+from mono_dap.debugger.rows import Expandable
 from mono_dap.debugger.statements import Call
+from mono_dap.debugger.stop import Stop
 from mono_dap.engine import progress
 from mono_dap.engine.errors import DebugError, describe
 from mono_dap.engine.interface import Frame, ManagedFrame
+from mono_dap.engine.machine import DataSpot
 from mono_dap.engine.pipes import Outbox
+from mono_dap.engine.values import Object
 
 
 class _Message(msgspec.Struct):
@@ -42,7 +45,10 @@ class Session:
         self.frames = Handles[Frame]("frame")
         self.step_targets = Handles[Call]("step target")
         self.jump_targets = Handles[tuple[ManagedFrame, int]]("goto target")
-        self.containers = Handles[Container]("variables reference")
+        self.containers = Handles[Expandable]("variables reference")
+        self.objects = Handles[Object]("memory reference")
+        self.watchable: dict[str, tuple[DataSpot, Stop]] = {}
+        """The fields that data breakpoints may name, each with the stop at which it was found."""
         self.modules = ModuleList()
         self.progress = Progress(self._send_event)
         self.closed = trio.Event()
@@ -94,6 +100,7 @@ class Session:
             self.step_targets.clear()
             self.jump_targets.clear()
             self.containers.clear()
+            self.objects.clear()
         for event, body in events_for(notice, self.describer, self.modules):
             self.emit(event, body)
 

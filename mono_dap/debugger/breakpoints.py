@@ -1,7 +1,9 @@
 """The user's breakpoints, and binding them to places in modules as those come and go."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
+from enum import Enum
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -9,13 +11,16 @@ import trio
 from msgspec import Struct
 
 from mono_dap.debugger.exceptions import ExceptionFilters
-from mono_dap.debugger.notices import BreakpointChanged, Notify
+from mono_dap.debugger.notices import BreakpointChanged, HitReason, Notify
 from mono_dap.debugger.sites import Sites
 from mono_dap.debugger.sources import Source, Sources
+from mono_dap.debugger.spots import Spots, is_native_source
 from mono_dap.debugger.triggers import Trigger
 from mono_dap.debugger.user_code import UserCode
 from mono_dap.engine.errors import DebugError
+from mono_dap.engine.events import SpotBound
 from mono_dap.engine.interface import CodeLocation, Engine, ManagedFrame
+from mono_dap.engine.machine import FunctionSpot, Placed, SourceSpot, Spot
 from mono_dap.engine.modules import Module
 from mono_dap.symbols import SequencePoint, SymbolError
 
@@ -23,11 +28,12 @@ if TYPE_CHECKING:
     from mono_dap.debugger.functions import FunctionName
 
 
+_C_NAME = re.compile(r"\w+(::~?\w+)*")
 _PENDING = "It binds when one that does is loaded."
 
 
 class Spec(Struct, frozen=True):
-    """A breakpoint as the user gave it: at a line, or at a function."""
+    """A breakpoint as the user gave it: at a line, a function, an address or a field."""
 
     line: int = 0
     column: int | None = None
@@ -35,6 +41,16 @@ class Spec(Struct, frozen=True):
     condition: str | None = None
     hit_condition: str | None = None
     log_message: str | None = None
+    spot: Spot | str | None = None
+    """The address or the field, or why there is none."""
+
+
+class Group(Enum):
+    """The breakpoints that are in no source, by why a stop at one of them happens."""
+
+    FUNCTIONS = "function breakpoint"
+    INSTRUCTIONS = "instruction breakpoint"
+    DATA = "data breakpoint"
 
 
 class Binding(Struct, frozen=True):
@@ -45,10 +61,14 @@ class Binding(Struct, frozen=True):
     point: SequencePoint
 
 
+Status = tuple[Binding | None, Placed | None, str | None]
+
+
 class Breakpoint:
-    def __init__(self, number: int, source: Source | None, spec: Spec) -> None:
+    def __init__(self, number: int, group: Source | Group, spec: Spec) -> None:
         self.id = number
-        self.source = source
+        self.source = None if isinstance(group, Group) else group
+        self.reason: HitReason = group.value if isinstance(group, Group) else "breakpoint"
         self.spec = spec
         self.bindings: list[Binding] = []
         self.refusal: str | None = None
@@ -59,8 +79,19 @@ class Breakpoint:
         self.trigger: Trigger | None = None
         """None if the breakpoint is invalid."""
         self.function: FunctionName | None = None
+        self.spot: Spot | None = None
+        """What it asks of a native debugger."""
+        self.placed: Placed | None = None
         try:
-            if source is None:
+            if isinstance(spec.spot, str):
+                raise DebugError(spec.spot)
+            if isinstance(group, str) and is_native_source(group):
+                self.spot = SourceSpot(group, spec.line)
+            elif _C_NAME.fullmatch(name := spec.function.strip()):
+                self.spot = FunctionSpot(name)
+            else:
+                self.spot = spec.spot
+            if group is Group.FUNCTIONS:
                 from mono_dap.debugger import functions
 
                 self.function = functions.FunctionName.parse(spec.function)
@@ -68,8 +99,13 @@ class Breakpoint:
         except DebugError as error:
             self.refusal = str(error)
 
-    def status(self) -> tuple[Binding | None, str | None]:
-        return self.bindings[0] if self.bindings else None, self.message
+    @property
+    def is_bound(self) -> bool:
+        return bool(self.bindings or (self.placed and self.placed.is_bound))
+
+    def status(self) -> Status:
+        placed = self.placed if self.placed and self.placed.is_bound else None
+        return self.bindings[0] if self.bindings else None, placed, self.message
 
 
 class _Target(Struct):
@@ -77,14 +113,14 @@ class _Target(Struct):
 
     engine: Engine
     sites: Sites
+    spots: Spots
     user_code: UserCode
     modules: list[Module] = []
     without_symbols: list[Module] = []
     is_watching_throws: bool = False
 
 
-_Groups = dict[Source | None, list[Breakpoint]]
-"""The breakpoints of each source, and under None those at functions."""
+_Groups = dict[Source | Group, list[Breakpoint]]
 
 
 class Breakpoints:
@@ -97,14 +133,19 @@ class Breakpoints:
         self._target: _Target | None = None
         self._changing = trio.StrictFIFOLock()
 
-    def connect(self, engine: Engine, sites: Sites, user_code: UserCode) -> None:
-        self._target = _Target(engine, sites, user_code)
+    def connect(self, engine: Engine, sites: Sites, spots: Spots, user_code: UserCode) -> None:
+        self._target = _Target(engine, sites, spots, user_code)
 
     def disconnect(self) -> None:
         """Leaves every breakpoint as if no process had been seen."""
         self._target = None
+        for breakpoint in (*self._groups.pop(Group.INSTRUCTIONS, ()), *self._groups.pop(Group.DATA, ())):
+            breakpoint.placed, breakpoint.refusal = None, "It belongs to a process that has ended."
+            breakpoint.message = breakpoint.refusal
+            self._notify(BreakpointChanged(breakpoint))
         for breakpoint in self._all():
             if breakpoint.trigger:
+                breakpoint.placed = None
                 breakpoint.bindings, breakpoint.refusal, breakpoint.hint = [], None, None
                 breakpoint.trigger.hits = 0
 
@@ -120,7 +161,7 @@ class Breakpoints:
             if self._target and self._target.is_watching_throws:
                 await self._target.engine.watch_throws(filters.throws)
 
-    async def replace(self, source: Source | None, specs: Sequence[Spec]) -> list[Breakpoint]:
+    async def replace(self, source: Source | Group, specs: Sequence[Spec]) -> list[Breakpoint]:
         """Makes these the breakpoints of a source. One that was there before stays as it is."""
         async with self._changing:
             before: dict[Spec, list[Breakpoint]] = {}
@@ -134,9 +175,14 @@ class Breakpoints:
                 now.append(before[spec].pop(0) if before.get(spec) else fresh[-1])
             if target := self._target:
                 with trio.CancelScope(shield=True):
+                    await self._place(target)
                     await self._bind(target, {source: fresh}, target.modules)
                     dropped = [old for same in before.values() for old in same]
                     await target.sites.release((b.location, old) for old in dropped for b in old.bindings)
+                    await target.spots.release(dropped)
+            elif source in (Group.INSTRUCTIONS, Group.DATA):
+                for breakpoint in fresh:
+                    breakpoint.trigger, breakpoint.refusal = None, "It belongs to a process that has ended."
             for breakpoint in fresh:
                 breakpoint.message = self._explain(breakpoint)
             return now
@@ -154,8 +200,18 @@ class Breakpoints:
                 unbound = {
                     breakpoint: breakpoint.status() for breakpoint in self._all() if not breakpoint.bindings
                 }
+                await self._place(target)
                 await self._bind(target, self._groups, modules)
                 self._report(unbound)
+
+    async def note_bound(self, event: SpotBound) -> None:
+        async with self._changing:
+            if target := self._target:
+                target.spots.note_bound(event)
+                before = {each: each.status() for each in self._all() if each.placed}
+                for breakpoint in before:
+                    breakpoint.placed = target.spots.placed.get(breakpoint.spot) if breakpoint.spot else None
+                self._report(before)
 
     async def remove_module(self, module: Module) -> None:
         async with self._changing:
@@ -166,16 +222,28 @@ class Breakpoints:
                 breakpoint.bindings = [b for b in breakpoint.bindings if b.location.module is not module]
             self._report(before)
 
+    async def _place(self, target: _Target) -> None:
+        """Hands the native debugger what is its business. A name that may be C#'s does not start one."""
+        waiting = [
+            (each.spot, each)
+            for each in (self._all() if target.modules else ())
+            if each.spot and each.trigger and not (each.placed or each.refusal)
+        ]
+        if waiting and (target.engine.machine or any(each.function is None for _, each in waiting)):
+            failures = await target.spots.claim(waiting)
+            for spot, breakpoint in waiting:
+                breakpoint.placed, breakpoint.refusal = target.spots.placed.get(spot), failures.get(spot)
+
     async def _bind(self, target: _Target, groups: _Groups, modules: Sequence[Module]) -> None:
         found: list[tuple[Breakpoint, Binding]] = []
         for source, breakpoints in groups.items():
-            valid = [breakpoint for breakpoint in breakpoints if breakpoint.trigger]
+            valid = [each for each in breakpoints if each.trigger and (each.function or not each.spot)]
             for module in modules if valid else ():
                 try:
                     found += (
-                        self._at_lines(target, source, valid, module)
-                        if source
-                        else self._at_functions(target, valid, module)
+                        self._at_functions(target, valid, module)
+                        if isinstance(source, Group)
+                        else self._at_lines(target, source, valid, module)
                     )
                 except SymbolError as error:
                     for breakpoint in valid:
@@ -238,8 +306,13 @@ class Breakpoints:
                 if source is None or line == breakpoint.spec.line
                 else f"Moved to the statement on line {line}."
             )
+        if (placed := breakpoint.placed) and placed.is_bound:
+            has_moved = source is not None and placed.line != breakpoint.spec.line
+            return f"Moved to the statement on line {placed.line}." if has_moved else None
         if breakpoint.refusal:
             return breakpoint.refusal
+        if breakpoint.spot and not breakpoint.function:
+            return f"No loaded library has debug information for this. {_PENDING}"
         if source is None:
             return f"No loaded assembly has a method {breakpoint.spec.function}. {_PENDING}"
         name = os.path.basename(source) if isinstance(source, str) else source.name
@@ -256,7 +329,7 @@ class Breakpoints:
     def _all(self) -> Iterable[Breakpoint]:
         return (breakpoint for breakpoints in self._groups.values() for breakpoint in breakpoints)
 
-    def _report(self, before: dict[Breakpoint, tuple[Binding | None, str | None]]) -> None:
+    def _report(self, before: dict[Breakpoint, Status]) -> None:
         for breakpoint, status in before.items():
             breakpoint.message = self._explain(breakpoint)
             if breakpoint.status() != status:

@@ -43,8 +43,16 @@ async def rows_of(look: Look, items: Sequence[Item | Row], format: Format) -> li
         if not is_scalar(plain := unwrapped(value)) or (value.type.code == ElementType.PTR and text != _NULL):
             item.value = plain
             text, children = text or await summarizer.text(plain), await _inside(look, item, format)
-        rows.append(Row(item.name, text or "", kind, item.path, children, item.is_property))
+        rows.append(
+            Row(item.name, text or "", kind, item.path, children, item.is_property, memory=_memory(value))
+        )
     return rows
+
+
+def _memory(value: Value) -> int | Object | None:
+    if isinstance(value, Primitive) and value.type.code in (ElementType.PTR, ElementType.I, ElementType.U):
+        return int(value.value) % (1 << 64)
+    return value if isinstance(value, Array | String) and value.handle else None
 
 
 def _type_text(of: Type, names: tuple[str | None, ...]) -> str:

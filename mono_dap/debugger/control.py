@@ -14,6 +14,7 @@ A stop ends the step of its own thread. Other threads' steps are only interrupte
 """
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 
 import trio
@@ -26,12 +27,14 @@ from mono_dap.debugger.notices import Notify, Output, Stopped
 from mono_dap.debugger.options import AttachOptions, Options
 from mono_dap.debugger.sites import Sites
 from mono_dap.debugger.sources import Sources
+from mono_dap.debugger.spots import Spots
+from mono_dap.debugger.stack import source_stack
 from mono_dap.debugger.stepping import Step, StepRequest
 from mono_dap.debugger.stop import Stop
 from mono_dap.debugger.user_code import UserCode
 from mono_dap.engine import events
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.interface import Engine, ManagedFrame
+from mono_dap.engine.interface import Engine, Frame, ManagedFrame
 from mono_dap.symbols import SymbolError
 
 _Queued = tuple[events.Halt, Step | None]
@@ -58,14 +61,16 @@ class RunControl:
         self._breakpoints = breakpoints
         self._configured = configured
         self._notify = notify
+        self._just_my_code = options.just_my_code
         self._sites = Sites(engine)
+        self.spots = Spots(engine)
         self._entry = Entry(options, self.user_code, sources, notify)
         self._steps: list[Step] = []
         self._judge = Judge(
-            engine, self._sites, self.user_code, self.inspector, breakpoints, self._entry, notify
+            engine, self._sites, self.spots, self.user_code, self.inspector, breakpoints, self._entry, notify
         )
         self._pause_wanted = isinstance(options, AttachOptions) and options.pid is not None
-        breakpoints.connect(engine, self._sites, self.user_code)
+        breakpoints.connect(engine, self._sites, self.spots, self.user_code)
 
     async def run(self) -> events.Ended:
         queue, halts = trio.open_memory_channel[_Queued](math.inf)
@@ -83,6 +88,8 @@ class RunControl:
                         self._sites.forget_module(event.module)
                         nursery.start_soon(self._breakpoints.remove_module, event.module)
                         self._notify(event)
+                    case events.SpotBound():
+                        nursery.start_soon(self._breakpoints.note_bound, event)
                     case events.Logged(text):
                         self._notify(Output("console", text))
                     case events.Remark(text):
@@ -102,6 +109,9 @@ class RunControl:
             raise DebugError("The program is running: pause it first.")
         return self.stop
 
+    async def stack(self, thread: int) -> Sequence[Frame]:
+        return await source_stack(self.engine, self.require_stop(), thread, just_my_code=self._just_my_code)
+
     async def resume(self) -> None:
         stop, self.stop = self.require_stop(), None
         with trio.CancelScope(shield=True):
@@ -110,7 +120,7 @@ class RunControl:
 
     async def step(self, request: StepRequest) -> None:
         stop, self.stop = self.require_stop(), None
-        step = Step(self.engine, self._sites, self._sources, self.user_code, request)
+        step = self._new_step(request)
         reason = stop.cause.reason if stop.cause.thread == request.thread else "pause"
         with trio.CancelScope(shield=True):
             try:
@@ -127,6 +137,14 @@ class RunControl:
                 raise
         self._steps.append(step)
         stop.released.set()
+
+    def _new_step(self, request: StepRequest) -> Step:
+        parts = self.engine, self._sites, self._sources, self.user_code, request
+        if machine := self.engine.machine:
+            from mono_dap.debugger.native_steps import NativeStep
+
+            return NativeStep(*parts, machine, self.spots)
+        return Step(*parts)
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
         stop = self.require_stop()
@@ -182,7 +200,7 @@ class RunControl:
         """Those of one thread, or all."""
         for step in [step for step in self._steps if thread in (None, step.thread)]:
             self._steps.remove(step)
-            await step.cancel()
+            await step.end()
 
     async def _forget_thread(self, thread: int) -> None:
         with suppress(Disconnected):

@@ -11,7 +11,8 @@ from mono_dap.csharp.place import Home, Named, Place
 from mono_dap.debugger.display import Format
 from mono_dap.debugger.scopes import place_of, read_homes
 from mono_dap.engine.errors import DebugError
-from mono_dap.engine.interface import Engine, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.interface import Engine, ForeignFrame, Frame, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.machine import Machine
 from mono_dap.engine.relations import return_type
 from mono_dap.engine.types import Method, Type
 from mono_dap.engine.values import Object, Primitive, Value
@@ -79,12 +80,21 @@ class Inspector:
         )
         return await self.run(frame, bound.root, bound.homes, passive=passive), bound.root
 
-    async def is_true(self, frame: ManagedFrame, condition: str) -> bool:
+    def machine_for(self, frame: ForeignFrame) -> Machine:
+        if self.engine.machine is None or frame.address is None:
+            raise DebugError("This frame has no code to look into: choose another.")
+        return self.engine.machine
+
+    async def is_true(self, frame: Frame, condition: str) -> bool:
+        if isinstance(frame, ForeignFrame):
+            return await self.text_of(frame, f"({condition}) ? 1 : 0") == "1"
         value, _ = await self.evaluate(frame, condition, as_condition=True)
         return isinstance(value, Primitive) and bool(value.value)
 
-    async def text_of(self, frame: ManagedFrame, expression: str) -> str:
+    async def text_of(self, frame: Frame, expression: str) -> str:
         """For a logpoint: as displayed, but a string unquoted."""
+        if isinstance(frame, ForeignFrame):
+            return (await self.machine_for(frame).native_evaluate(frame, expression, passive=True)).text
         from mono_dap.debugger.summaries import Summarizer
 
         text, format = Format(unquoted=True).split(expression)

@@ -9,12 +9,13 @@ from mono_dap.debugger.exceptions import message_of
 from mono_dap.debugger.inspector import Inspector
 from mono_dap.debugger.notices import Notify, Output, Stopped
 from mono_dap.debugger.sites import Sites
+from mono_dap.debugger.spots import Spots
 from mono_dap.debugger.stepping import Step
 from mono_dap.debugger.stop import Stop
 from mono_dap.debugger.user_code import UserCode
 from mono_dap.engine import events
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.interface import Engine, ManagedFrame
+from mono_dap.engine.interface import Engine, Frame, ManagedFrame
 
 _THREADS_TO_CHOOSE_FROM = 32
 _HEADLINES = {
@@ -24,11 +25,18 @@ _HEADLINES = {
 }
 
 
+def _native(stop: Stop | None) -> Stop | None:
+    if stop:
+        stop.is_native = True
+    return stop
+
+
 class Judge:
     def __init__(
         self,
         engine: Engine,
         sites: Sites,
+        spots: Spots,
         user_code: UserCode,
         inspector: Inspector,
         breakpoints: Breakpoints,
@@ -37,6 +45,7 @@ class Judge:
     ) -> None:
         self._engine = engine
         self._sites = sites
+        self._spots = spots
         self._user_code = user_code
         self._inspector = inspector
         self._breakpoints = breakpoints
@@ -49,10 +58,17 @@ class Judge:
             case events.BreakpointHit():
                 return await self._at_place(halt.thread, self._sites.owners_of(halt.breakpoints), steps, None)
             case events.StepEnded():
-                top = await self._top(halt.thread)
-                owners = self._sites.owners_at(top.location) if top else []
                 is_walking = walker is not None and walker.is_walking and walker.thread == halt.thread
-                return await self._at_place(halt.thread, owners, steps, walker if is_walking else None)
+                is_native = walker is not None and walker.is_native
+                top = None if is_native else await self._top(halt.thread)
+                owners = self._sites.owners_at(top.location) if top else []
+                stop = await self._at_place(halt.thread, owners, steps, walker if is_walking else None)
+                return _native(stop) if is_native else stop
+            case events.SpotHit():
+                return _native(await self._at_spot(halt.thread, self._spots.owners_of(halt.spots), steps))
+            case events.Crashed():
+                cause = Stopped("exception", halt.thread, description="Native crash", text=halt.description)
+                return _native(Stop(cause))
             case events.ExceptionThrown():
                 return await self._thrown(halt)
             case events.BreakRequested():
@@ -90,13 +106,28 @@ class Judge:
             return Stop(Stopped("entry", thread))
         if stop := await self._fire(thread, [owner for owner in owners if isinstance(owner, Breakpoint)]):
             return stop
-        return Stop(Stopped("step", thread), shows_il=arrived.is_by_instruction) if arrived else None
+        return Stop(Stopped("step", thread), shows_il=arrived.shows_il) if arrived else None
 
-    async def _fire(self, thread: int, breakpoints: list[Breakpoint]) -> Stop | None:
+    async def _at_spot(self, thread: int, owners: list[object], steps: Sequence[Step]) -> Stop | None:
+        assert self._engine.machine is not None
+        if breakpoints := [owner for owner in owners if isinstance(owner, Breakpoint)]:
+            needs_frame = any(each.trigger and each.trigger.needs_frame for each in breakpoints)
+            frames = await self._engine.machine.native_frames(thread) if needs_frame else ()
+            if stop := await self._fire(thread, breakpoints, frames[0] if frames else None):
+                return stop
+        for step in list(steps):
+            if step in owners and await step.after_spot(thread):
+                return Stop(Stopped("step", thread))
+        return None
+
+    async def _fire(
+        self, thread: int, breakpoints: list[Breakpoint], frame: Frame | None = None
+    ) -> Stop | None:
         stopping, failure = [], None
         for breakpoint in breakpoints:
             assert breakpoint.trigger is not None
-            frame = await self._top(thread) if breakpoint.trigger.needs_frame else None
+            if frame is None and breakpoint.trigger.needs_frame:
+                frame = await self._top(thread)
             try:
                 if await breakpoint.trigger.fire(self._inspector, frame, self._log):
                     stopping.append(breakpoint)
@@ -109,9 +140,9 @@ class Judge:
         if not stopping:
             return None
         numbers = tuple(breakpoint.id for breakpoint in stopping)
-        at_function = all(breakpoint.function for breakpoint in stopping)
+        reasons = {breakpoint.reason for breakpoint in stopping}
         return Stop(
-            Stopped("function breakpoint" if at_function else "breakpoint", thread, numbers, text=failure)
+            Stopped(reasons.pop() if len(reasons) == 1 else "breakpoint", thread, numbers, text=failure)
         )
 
     async def _thrown(self, throw: events.ExceptionThrown) -> Stop | None:

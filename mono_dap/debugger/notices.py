@@ -26,8 +26,11 @@ class BreakpointChanged(Struct):
     breakpoint: "Breakpoint"
 
 
+HitReason = Literal["breakpoint", "function breakpoint", "instruction breakpoint", "data breakpoint"]
+
+
 class Stopped(Struct):
-    reason: Literal["breakpoint", "function breakpoint", "step", "pause", "entry", "exception", "goto"]
+    reason: HitReason | Literal["step", "pause", "entry", "exception", "goto"]
     thread: int
     breakpoints: tuple[int, ...] = ()
     description: str | None = None

@@ -9,8 +9,8 @@ class Options(Struct, kw_only=True, rename="camel"):
     engine: Annotated[
         Literal["soft", "native", "mixed"] | None,
         Meta(
-            description="soft, the default, uses Mono's debugger agent. native uses gdb or lldb and reads the "
-            "process's memory. mixed uses both, for C# and C together."
+            description="soft, the default, uses Mono's debugger agent. native uses gdb or lldb and reads "
+            "the process's memory. mixed uses both, for C# and C together."
         ),
     ] = None
     native_debugger: Annotated[

@@ -7,8 +7,9 @@ from msgspec import Struct
 from mono_dap.debugger.display import Format
 from mono_dap.debugger.inspector import Look
 from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.interface import Frame
 from mono_dap.engine.types import Type
-from mono_dap.engine.values import Unavailable, Value
+from mono_dap.engine.values import Object, Unavailable, Value
 
 
 class Item(Struct):
@@ -23,24 +24,32 @@ class Item(Struct):
     """For a dictionary's entry, the expression for its value."""
 
 
-class Container:
+class Expandable:
     """What opens under a row: some elements, which can be asked for by the page, then some named rows."""
 
     indexed = 0
     named: int | None = None
     """How many named rows there are, if that is known before it is opened."""
 
-    def __init__(self, look: Look, format: Format) -> None:
-        self.look = look
-        self.format = format
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
         self.paths: dict[str, str | None] = {}
         """The expressions of the rows that have been shown."""
 
-    async def elements(self, start: int, count: int) -> list[Item]:
+    async def elements(self, start: int, count: int) -> "Sequence[Item | Row]":
         return []
 
     async def members(self) -> "Sequence[Item | Row]":
         return []
+
+
+class Container(Expandable):
+    """One whose items are managed values."""
+
+    def __init__(self, look: Look, format: Format) -> None:
+        super().__init__(look.frame)
+        self.look = look
+        self.format = format
 
 
 class Row(Struct):
@@ -48,13 +57,15 @@ class Row(Struct):
     text: str
     type: str
     path: str | None = None
-    children: Container | None = None
+    children: Expandable | None = None
     is_property: bool = False
     is_virtual: bool = False
     """A heading that we made up, rather than a variable."""
+    memory: int | Object | None = None
+    """What to show as bytes: an address, or the contents of an array or a string."""
 
 
-def group(name: str, children: Container, text: str = "") -> Row:
+def group(name: str, children: Expandable, text: str = "") -> Row:
     return Row(name, text, "", None, children, is_virtual=True)
 
 
@@ -72,17 +83,22 @@ async def attempt(result: Type, read: Callable[[], Awaitable[Value]]) -> Value:
         return Unavailable(result, str(error))
 
 
-class _Range(Container):
-    def __init__(self, whole: Container, indexes: range) -> None:
-        super().__init__(whole.look, whole.format)
+class _Range(Expandable):
+    def __init__(self, whole: Expandable, indexes: range) -> None:
+        super().__init__(whole.frame)
         self.whole, self.indexes = whole, indexes
         self.indexed, self.named = len(indexes), 0
 
-    async def elements(self, start: int, count: int) -> list[Item]:
+    async def elements(self, start: int, count: int) -> Sequence[Item | Row]:
         return await self.whole.elements(self.indexes.start + start, count)
 
 
-def ranges(container: Container, indexes: range) -> list[Row]:
+def source_of(container: Expandable) -> Expandable:
+    """The container whose items this one gives."""
+    return container.whole if isinstance(container, _Range) else container
+
+
+def ranges(container: Expandable, indexes: range) -> list[Row]:
     """Many elements as at most a hundred groups, for a client that does not ask by the page."""
     if isinstance(container, _Range):
         indexes = container.indexes[indexes.start : indexes.stop]

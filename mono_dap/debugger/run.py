@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppr
 
 import trio
 
+from mono_dap.debugger import engines
 from mono_dap.debugger.command_line import command_line
 from mono_dap.debugger.control import RunControl
 from mono_dap.debugger.debuggee import Debuggee
@@ -122,32 +123,11 @@ class Run:
         return ended.exit_code
 
     def _open_engine(self) -> AbstractAsyncContextManager[Engine]:
-        options, search_paths = self.options, self.options.symbol_search_paths
-        if isinstance(options, AttachOptions) and options.port is None:
-            from mono_dap.debugger.watching import open_watched
-
-            return open_watched(options)
-        if options.engine == "native":
-            if isinstance(options, AttachOptions):
-                raise DebugError('An address and port lead to Mono\'s debugger agent: use "engine": "soft".')
-            from mono_dap.engine import native
-
-            debugger_path = options.native_debugger_path
-            return native.launch(self._spawn, debugger_path=debugger_path, search_paths=search_paths)
-        from mono_dap.engine import soft
-
-        if isinstance(options, LaunchOptions):
-            return soft.launch(self._spawn, search_paths=search_paths)
-        from mono_dap.engine.soft import network
-
-        assert options.port is not None
-        place = options.address, options.port, options.timeout
-        meeting = (
-            network.accept(*place, lambda text: self._tell(Output("console", text)))
-            if options.listen
-            else network.connect(*place)
+        if isinstance(self.options, LaunchOptions):
+            return engines.launch(self.options, self._spawn)
+        return engines.attach(
+            self.options, lambda text: self._tell(Output("console", text)), lambda: self._terminates
         )
-        return soft.attach(meeting, search_paths=search_paths, must_exit=lambda: self._terminates)
 
     async def _spawn(self, preparation: Preparation) -> int:
         assert self.debuggee and isinstance(self.options, LaunchOptions)

@@ -1,7 +1,10 @@
 """A thread's stack as the source has it."""
 
 import os
+import re
 from collections.abc import Sequence
+from itertools import dropwhile
+from typing import TypeGuard
 
 from msgspec import Struct
 
@@ -14,6 +17,7 @@ from mono_dap.debugger.user_code import UserCode
 from mono_dap.engine.interface import Engine, ForeignFrame, Frame, ManagedFrame
 
 _MAX_STARTERS = 3
+_PLUMBING = re.compile(r"(lib)?mono|lib(c|m|pthread|dl)[.-]|ld-|linux-vdso|\[vdso")
 
 
 class Label(ForeignFrame, frozen=True):
@@ -34,10 +38,28 @@ class FrameView(Struct):
     is_user_code: bool
 
 
-async def source_stack(engine: Engine, stop: Stop, thread: int) -> Sequence[Frame]:
+def has_native_source(frame: Frame) -> TypeGuard[ForeignFrame]:
+    return isinstance(frame, ForeignFrame) and frame.path is not None and os.path.isfile(frame.path)
+
+
+def _without_waiting(frames: list[Frame]) -> list[Frame]:
+    """Drops the runtime and the C library from the top of a managed thread's stack."""
+    rest = list(dropwhile(_is_plumbing, frames))
+    return rest if rest and isinstance(rest[0], ManagedFrame) else frames
+
+
+def _is_plumbing(frame: Frame) -> bool:
+    if not isinstance(frame, ForeignFrame) or frame.address is None or has_native_source(frame):
+        return False
+    return not frame.library or _PLUMBING.match(os.path.basename(frame.library)) is not None
+
+
+async def source_stack(engine: Engine, stop: Stop, thread: int, *, just_my_code: bool) -> Sequence[Frame]:
     """An async method is one frame, not three, and once it has been resumed its awaiters follow it."""
     if thread not in stop.stacks:
-        frames = list(await engine.frames(thread))
+        frames = list(await (engine.machine.native_frames if engine.machine else engine.frames)(thread))
+        if engine.machine and just_my_code and not (stop.is_native and thread == stop.cause.thread):
+            frames = _without_waiting(frames)
         suspects = [
             index
             for index, frame in enumerate(frames)
@@ -72,8 +94,10 @@ def _drop_starters(frames: list[Frame], index: int, move_next: ManagedFrame) -> 
 
 def view_frame(frame: Frame, sources: Sources, user_code: UserCode, *, as_il: bool = False) -> FrameView:
     if isinstance(frame, ForeignFrame):
+        if has_native_source(frame) and frame.path and frame.line:
+            return FrameView(frame.name, Position(frame.path, frame.line), True)
         name = f"{os.path.basename(frame.library)}!{frame.name}" if frame.library else frame.name
-        return FrameView(name, Position(frame.path, frame.line) if frame.path and frame.line else None, False)
+        return FrameView(name, None, False)
     if as_il:
         place = listing_place(frame.method, frame.il_offset)
     else:
@@ -84,4 +108,5 @@ def view_frame(frame: Frame, sources: Sources, user_code: UserCode, *, as_il: bo
         position = Position(place.source, point.line, point.column or 1)
         if (point.end_line, point.end_column) > (point.line, point.column):
             position.end_line, position.end_column = point.end_line, point.end_column
-    return FrameView(method_name(frame.method), position, user_code.owns(frame))
+    caveat = f" [{frame.caveat}]" if frame.caveat else ""
+    return FrameView(method_name(frame.method) + caveat, position, user_code.owns(frame))

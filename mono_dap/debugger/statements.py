@@ -9,7 +9,7 @@ from mono_dap.debugger.generated import CURRENT_FIELDS, is_move_next
 from mono_dap.debugger.sources import stopping_offsets
 from mono_dap.engine.interface import ManagedFrame, StepDepth
 from mono_dap.engine.types import Method
-from mono_dap.symbols import ClauseKind, GenericSig, NamedSig, TypeSig
+from mono_dap.symbols import ClauseKind, GenericSig, MethodDef, NamedSig, TypeSig
 
 if TYPE_CHECKING:
     from mono_dap.symbols.il import Instruction
@@ -25,6 +25,8 @@ class Call(Struct, frozen=True):
     name: str
     owner: str
     may_enumerate: bool
+    native_entry: str | None
+    """The C function behind a P/Invoke."""
 
     @property
     def label(self) -> str:
@@ -52,7 +54,11 @@ def calls(method: Method, start: int = 0, end: int | None = None) -> list[Call]:
                 _simple_name(each).startswith("IEnumera") for each in callee.parameters or ()
             )
             may_enumerate = callee.name == "MoveNext" or (takes_sequence and not callee.definition)
-            found.append(Call(each.offset, each.end, callee.name, _simple_name(callee.owner), may_enumerate))
+            target = callee.definition
+            entry = target.pinvoke_entry if isinstance(target, MethodDef) and target.is_pinvoke else None
+            found.append(
+                Call(each.offset, each.end, callee.name, _simple_name(callee.owner), may_enumerate, entry)
+            )
     return found
 
 

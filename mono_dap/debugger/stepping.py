@@ -45,11 +45,14 @@ class Step:
         self.thread = request.thread
         self.is_walking = False
         """Whether the engine's step is armed for this one."""
+        self.is_native = False
+        """Whether that is the native debugger's step."""
         self._engine = engine
         self._sites = sites
         self._sources = sources
         self._user_code = user_code
         self._request = request
+        self._is_by_instruction = request.granularity == "instruction"
         self._modules = set(user_code.modules())
         self._origin: ManagedFrame | None = None
         self._height = 0
@@ -59,8 +62,8 @@ class Step:
         self._entries: FrameWatch | None = None
 
     @property
-    def is_by_instruction(self) -> bool:
-        return self._request.granularity == "instruction"
+    def shows_il(self) -> bool:
+        return self._is_by_instruction
 
     @property
     def is_bound_to_thread(self) -> bool:
@@ -86,7 +89,10 @@ class Step:
         else:
             await self._watch_onward(self._return_to(frames, len(frames)))
 
-    async def cancel(self) -> None:
+    async def end(self) -> None:
+        await self._clear()
+
+    async def _clear(self) -> None:
         await self._stop_walking()
         await self._watch_onward(None)
         watches = self._own, self._entries
@@ -144,12 +150,16 @@ class Step:
         if not frames or not await watch.matches(self._engine, frames):
             return False
         if watch is self._entries:
-            await self.cancel()
+            await self._clear()
             await self._watch_onward(self._return_to(frames, len(frames)))
             return False
         if watch is self._own:
             return await self._in_own_call(watch, frames)
         return isinstance(watch, MachineWatch) or self._is_elsewhere(frames[0], len(frames) == self._height)
+
+    async def after_spot(self, thread: int) -> bool:
+        """For a native breakpoint of this step's."""
+        return False
 
     async def has_slipped_by(self) -> bool:
         """Whether the thread has reached the step's end unreported, while another thread halted."""
@@ -204,7 +214,7 @@ class Step:
             await self._follow_async(frames, depth)
         elif depth is StepDepth.OVER and statements.is_yield(top):
             await self._follow_iterator(top)
-        elif depth is StepDepth.OVER and self.is_by_instruction:
+        elif depth is StepDepth.OVER and self._is_by_instruction:
             await self._watch_onward(self._return_to(frames, len(frames)))
         else:
             depth = (statements.depth_for_leaving(top) if depth is StepDepth.OVER else None) or depth
@@ -261,7 +271,7 @@ class Step:
     # Following one call of a state machine
 
     async def _follow(self, top: ManagedFrame, watch: MachineWatch) -> None:
-        await self.cancel()
+        await self._clear()
         watch.identity = await machines.identity_of(self._engine, await machines.this_of(self._engine, top))
         self._own = watch
         await self._sites.claim((location, watch) for location in watch.locations)
@@ -292,7 +302,7 @@ class Step:
         self.thread, self._height = top.thread, len(frames)
         if top.method is not watch.method and top.il_offset == METHOD_ENTRY:
             # The consumer has dropped the iterator, so the step ends in the consumer.
-            await self.cancel()
+            await self._clear()
             await self._watch_onward(self._return_to(frames, len(frames) - 1))
             return False
         starts = stopping_offsets(top.method)

@@ -22,6 +22,8 @@ class Stop:
         self.cause = cause
         self.exception_filter = exception_filter
         self.shows_il = shows_il
+        self.is_native = False
+        """Whether the native debugger brought it about, so that the thread may be in any code."""
         self.stacks: dict[int, Sequence[Frame]] = {}
         self.released = trio.Event()
         self._readers: set[trio.CancelScope] = set()

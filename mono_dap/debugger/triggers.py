@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from mono_dap.debugger.inspector import Inspector
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.interface import ManagedFrame
+from mono_dap.engine.interface import Frame
 
 _HIT_TESTS: dict[str, Callable[[int, int], bool]] = {
     "": operator.eq,
@@ -65,9 +65,7 @@ class Trigger:
     def needs_frame(self) -> bool:
         return bool(self._condition) or len(self._message or ()) > 1
 
-    async def fire(
-        self, inspector: Inspector, frame: ManagedFrame | None, log: Callable[[str], None]
-    ) -> bool:
+    async def fire(self, inspector: Inspector, frame: Frame | None, log: Callable[[str], None]) -> bool:
         """Whether to stop. Only hits whose condition holds are counted. Raises if the condition fails."""
         if self._condition and frame:
             try:

@@ -118,8 +118,10 @@ class Threw(Struct, frozen=True):
 
 class Engine(Protocol):
     types: TypeSystem
-    can_call: bool
-    """Whether `call` works. If not, it raises `Unsupported`."""
+
+    @property
+    def can_call(self) -> bool:
+        """Whether `call` works. If not, it raises `Unsupported`."""
 
     @property
     def misses_racing_hits(self) -> bool:
@@ -130,7 +132,7 @@ class Engine(Protocol):
         """The native side, if there is one yet."""
 
     async def open_machine(self) -> "Machine":
-        """The native side, attaching a native debugger if need be. Raises `Unsupported` if there can be none."""
+        """The native side, attaching a native debugger if need be. Raises if there can be none."""
 
     async def next_event(self) -> Event:
         """Waits for what happens next. Only one task calls this, and never again after `Ended`."""

@@ -79,7 +79,7 @@ class Instruction(Struct, frozen=True):
 
 class Machine(Protocol):
     async def add_spots(self, spots: Sequence[Spot]) -> list[Placed | str]:
-        """Gives for each its breakpoint, or why it has none. A hit is a `SpotHit`; binding later, `SpotBound`."""
+        """Gives for each its breakpoint, or why it has none. `SpotHit` and `SpotBound` tell of them."""
 
     async def remove_spots(self, ids: Sequence[int]) -> None: ...
 
@@ -94,7 +94,7 @@ class Machine(Protocol):
         """
 
     async def native_frames(self, thread: int) -> Sequence[Frame]:
-        """The stack with its C frames, and with every frame's address. The other methods take these frames."""
+        """The stack with its C frames and every frame's address. The other methods take these frames."""
 
     async def native_variables(self, frame: Frame) -> list[NativeVariable]:
         """The arguments and locals of a C frame."""

@@ -94,6 +94,16 @@ class Listing:
         body = [*self._locals(), *map(self._instruction, self._instructions), *self._clauses()]
         return "\n".join([*header, *(_INDENT + _one_line(line) for line in body), "}", ""])
 
+    def stretch(self, il_offset: int) -> str:
+        """On one line, the IL from an offset through the next call, or to the end of its statement."""
+        taken: list[Instruction] = []
+        for each in self._instructions:
+            if each.offset >= il_offset:
+                if taken and (each.offset in self.stops or taken[-1].name in il.CALLS):
+                    break
+                taken.append(each)
+        return _one_line(f"{_label(il_offset)}: " + "; ".join(map(self._operation, taken)))
+
     def _declaration(self) -> str:
         method = self.method
         parameters = ", ".join(f"{self._type(p.type)} {p.name}".rstrip() for p in method.parameters)
@@ -125,12 +135,15 @@ class Listing:
             rows.append(f".try {guarded} {clause.kind.name.lower()}{detail} handler {handler}")
         return rows
 
-    def _instruction(self, instruction: Instruction) -> str:
+    def _operation(self, instruction: Instruction) -> str:
         try:
             operand = self._operand(instruction)
         except SymbolError:
             operand = f"{instruction.token:#010x}"
-        text = f"{_label(instruction.offset)}: {instruction.name} {operand}".rstrip()
+        return f"{instruction.name} {operand}".rstrip()
+
+    def _instruction(self, instruction: Instruction) -> str:
+        text = f"{_label(instruction.offset)}: {self._operation(instruction)}"
         if point := self._source_points.get(instruction.offset):
             text = (
                 f"{text:<40}  // {point.document.path.replace(chr(92), '/').rpartition('/')[2]}:{point.line}"

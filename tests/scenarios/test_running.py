@@ -179,7 +179,7 @@ def test_modules_and_loaded_sources(debug):
     told = {body["module"]["name"]: body["module"] for _, body in events(session, "module")}
     assert told["Orders"]["symbolStatus"] == "Symbols loaded."
     modules = {each["name"]: each for each in session.client.request("modules", {})["modules"]}
-    assert modules["Orders"] == told["Orders"]
+    assert modules["Orders"] == told["Orders"] | {"isOptimized": False}
     assert modules["Orders"]["symbolFilePath"].endswith(debug.format)
     assert "no symbols" in modules["mscorlib"]["symbolStatus"]
     page = session.client.request("modules", {"startModule": 1, "moduleCount": 1})

@@ -6,9 +6,20 @@ from mono_dap.dap.requests import (
     exceptions,
     execution,
     lifecycle,
+    machine,
     sources,
     stack,
     variables,
 )
 
-__all__ = ["breakpoints", "evaluate", "exceptions", "execution", "lifecycle", "sources", "stack", "variables"]
+__all__ = [
+    "breakpoints",
+    "evaluate",
+    "exceptions",
+    "execution",
+    "lifecycle",
+    "machine",
+    "sources",
+    "stack",
+    "variables",
+]

@@ -6,7 +6,7 @@ from mono_dap.dap.client import Json
 from mono_dap.dap.describing import SourceArgument
 from mono_dap.dap.registry import Arguments, request
 from mono_dap.dap.session import Session
-from mono_dap.debugger.breakpoints import Spec
+from mono_dap.debugger.breakpoints import Group, Spec
 from mono_dap.debugger.sources import Source
 
 
@@ -65,7 +65,7 @@ async def set_breakpoints(session: Session, arguments: SetBreakpointsArguments) 
         )
         for b in wanted
     ]
-    return await _replace(session, session.describer.source_in(arguments.source), specs)
+    return await replace_breakpoints(session, session.describer.source_in(arguments.source), specs)
 
 
 @request("setFunctionBreakpoints", holds_events=True, supportsFunctionBreakpoints=True)
@@ -74,10 +74,10 @@ async def set_function_breakpoints(session: Session, arguments: SetFunctionBreak
         Spec(function=b.name, condition=b.condition, hit_condition=b.hit_condition)
         for b in arguments.breakpoints
     ]
-    return await _replace(session, None, specs)
+    return await replace_breakpoints(session, Group.FUNCTIONS, specs)
 
 
-async def _replace(session: Session, source: Source | None, specs: Sequence[Spec]) -> Json:
+async def replace_breakpoints(session: Session, source: Source | Group, specs: Sequence[Spec]) -> Json:
     breakpoints = await session.debugger.breakpoints.replace(source, specs)
     return {"breakpoints": [session.describer.breakpoint(breakpoint) for breakpoint in breakpoints]}
 

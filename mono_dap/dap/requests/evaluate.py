@@ -12,10 +12,11 @@ from mono_dap.dap.session import Session
 from mono_dap.debugger.children import rows_of
 from mono_dap.debugger.display import Format
 from mono_dap.debugger.inspector import Look
-from mono_dap.debugger.rows import Item
+from mono_dap.debugger.rows import Expandable, Item, Row
 from mono_dap.debugger.scopes import place_of
+from mono_dap.debugger.stack import has_native_source
 from mono_dap.engine.errors import DebugError
-from mono_dap.engine.interface import ManagedFrame
+from mono_dap.engine.interface import Frame, ManagedFrame
 from mono_dap.engine.values import String
 from mono_dap.symbols import ElementType
 
@@ -59,7 +60,7 @@ class CompletionsArguments(InFrame, kw_only=True):
     supportsClipboardContext=True,
 )
 async def evaluate(session: Session, arguments: EvaluateArguments) -> Json:
-    frame, context = await _frame(session, arguments.frame_id), arguments.context
+    frame, context = await frame_for(session, arguments.frame_id), arguments.context
     text, format = _format(arguments.format).split(arguments.expression)
     body = await _evaluated(session, frame, text, text, format, context)
     if context == "repl" and session.client.supports_invalidated_event and re.search(r"[=(]|\+\+|--", text):
@@ -70,26 +71,35 @@ async def evaluate(session: Session, arguments: EvaluateArguments) -> Json:
 @request("setExpression", needs_stop=True, supportsSetExpression=True)
 async def set_expression(session: Session, arguments: SetExpressionArguments) -> Json:
     target, format = _format(arguments.format).split(arguments.expression)
-    return await _assign(session, await _frame(session, arguments.frame_id), target, arguments.value, format)
+    return await _assign(
+        session, await frame_for(session, arguments.frame_id), target, arguments.value, format
+    )
 
 
 @request("setVariable", needs_stop=True, supportsSetVariable=True)
 async def set_variable(session: Session, arguments: SetVariableArguments) -> Json:
     container, name = session.containers[arguments.variables_reference], arguments.name
+    if not (target := await path_of(container, name)):
+        raise DebugError(f"{name} is not a variable that can be set here.")
+    return await _assign(session, container.frame, target, arguments.value, _format(arguments.format))
+
+
+async def path_of(container: Expandable, name: str) -> str | None:
+    """The expression for one of its rows."""
     if name not in container.paths:
         index = re.fullmatch(r"\[(\d{1,10})\]", name) if container.indexed else None
         items = await (container.elements(int(index[1]), 1) if index else container.members())
         container.paths.update((each.name, each.path) for each in items)
-    if not (target := container.paths.get(name)):
-        raise DebugError(f"{name} is not a variable that can be set here.")
-    return await _assign(session, container.look.frame, target, arguments.value, _format(arguments.format))
+    return container.paths.get(name)
 
 
 @request("completions", needs_stop=True, supportsCompletionsRequest=True, completionTriggerCharacters=["."])
 async def completions(session: Session, arguments: CompletionsArguments) -> Json:
     from mono_dap.csharp.completions import complete
 
-    client, frame = session.client, await _frame(session, arguments.frame_id)
+    client, frame = session.client, await frame_for(session, arguments.frame_id)
+    if not isinstance(frame, ManagedFrame):
+        return {"targets": []}
     lines = arguments.text.split("\n")
     row = 0 if arguments.line is None else min(max(client.line_in(arguments.line) - 1, 0), len(lines) - 1)
     units = max((client.column_in(arguments.column) or 1) - 1, 0)
@@ -104,28 +114,33 @@ def _format(format: ValueFormat | None) -> Format:
     return Format(hex=format is not None and format.hex)
 
 
-async def _frame(session: Session, frame_id: int | None) -> ManagedFrame:
+async def frame_for(session: Session, frame_id: int | None) -> Frame:
+    """The frame of that id, or else the user's innermost one on the thread that stopped."""
+    if frame_id is not None:
+        return session.frames[frame_id]
     control = session.debugger.control
-    if frame_id is None:
-        frames = await control.engine.frames(control.require_stop().cause.thread)
-        frame = next(filter(control.user_code.owns, frames), frames[0] if frames else None)
-    else:
-        frame = session.frames[frame_id]
-    if not isinstance(frame, ManagedFrame):
-        raise DebugError("This frame has no managed code: choose one that has.")
-    return frame
+    if not (frames := await control.stack(control.require_stop().cause.thread)):
+        raise DebugError("The thread has no frames: choose another.")
+    return next((f for f in frames if control.user_code.owns(f) or has_native_source(f)), frames[0])
 
 
-async def _assign(session: Session, frame: ManagedFrame, target: str, value: str, format: Format) -> Json:
+async def _assign(session: Session, frame: Frame, target: str, value: str, format: Format) -> Json:
     # An editor offers a char as it was shown, with its number in front.
     value = re.sub(r"^\s*(0x)?[\da-f]+\s+(?=')", "", value)
     return await _evaluated(session, frame, f"{target} = {value}", target, format, None)
 
 
 async def _evaluated(
-    session: Session, frame: ManagedFrame, text: str, path: str, format: Format, context: str | None
+    session: Session, frame: Frame, text: str, path: str, format: Format, context: str | None
 ) -> Json:
-    inspector = session.debugger.control.inspector
+    inspector, path = session.debugger.control.inspector, path.strip()
+    operand = path if _PRIMARY.fullmatch(path) else f"({path})"
+    if not isinstance(frame, ManagedFrame):
+        from mono_dap.debugger.native_variables import native_row
+
+        machine = inspector.machine_for(frame)
+        variable = await machine.native_evaluate(frame, text, passive=context == "hover")
+        return _result(session, native_row(machine, frame, variable, operand))
     try:
         value, root = await inspector.evaluate(frame, text, passive=context == "hover")
     finally:
@@ -140,13 +155,11 @@ async def _evaluated(
         value = structs.replace(
             value, prefix=await inspector.engine.read_text(value, 0, min(value.length, MAX_COPIED_UNITS))
         )
-    path = path.strip()
-    item = Item(
-        path,
-        value,
-        path if _PRIMARY.fullmatch(path) else f"({path})",
-        root.tuple_names if isinstance(root, Variable) else (),
-    )
+    item = Item(path, value, operand, root.tuple_names if isinstance(root, Variable) else ())
     (row,) = await rows_of(Look(inspector, frame), [item], format)
+    return _result(session, row)
+
+
+def _result(session: Session, row: Row) -> Json:
     body = describe_row(session, row)
     return {key: body[key] for key in body if key not in ("name", "evaluateName")}

@@ -4,7 +4,7 @@ from mono_dap.dap.client import Json
 from mono_dap.dap.registry import Arguments, request
 from mono_dap.dap.session import Session
 from mono_dap.debugger.exceptions import ExceptionDetails, ExceptionFilters, Filter, details_of
-from mono_dap.debugger.stack import Label, source_stack, view_frame
+from mono_dap.debugger.stack import Label, view_frame
 from mono_dap.debugger.watches import managed
 from mono_dap.engine.errors import DebugError
 
@@ -64,9 +64,15 @@ async def set_exception_breakpoints(session: Session, arguments: SetExceptionBre
 async def exception_info(session: Session, arguments: ExceptionInfoArguments) -> Json:
     control, thread = session.debugger.control, arguments.thread_id
     stop, exception = control.require_stop(), control.inspector.exceptions.get(thread)
+    if stop.is_native and stop.cause.reason == "exception" and stop.cause.thread == thread:
+        return {
+            "exceptionId": stop.cause.description,
+            "description": stop.cause.text,
+            "breakMode": "unhandled",
+        }
     if exception is None or stop.exception_filter is None:
         raise DebugError(f"Thread {thread} is not stopped at an exception.")
-    frames = await source_stack(control.engine, stop, thread)
+    frames = await control.stack(thread)
     details = await details_of(control.engine, next(iter(managed(frames)), None), exception)
     # The runtime fills in an exception's own trace only as the stack unwinds.
     lines = []

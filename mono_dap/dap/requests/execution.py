@@ -68,7 +68,8 @@ async def pause(session: Session, arguments: Arguments) -> None:
 @request("stepInTargets", needs_stop=True, supportsStepInTargetsRequest=True)
 async def step_in_targets(session: Session, arguments: StepInTargetsArguments) -> Json:
     frame = session.frames[arguments.frame_id]
-    is_top = frame == await _top_frame(session, frame.thread)
+    top = await _top_frame(session, frame.thread)
+    is_top = top is not None and (type(frame), frame.handle) == (type(top), top.handle)
     calls = written_calls(frame) if is_top and isinstance(frame, ManagedFrame) else []
     return {"targets": [{"id": session.step_targets.add(call), "label": call.label} for call in calls]}
 

@@ -3,8 +3,8 @@
 from mono_dap.dap.client import Json
 from mono_dap.dap.registry import Arguments, Count, request
 from mono_dap.dap.session import Session
-from mono_dap.debugger.stack import Label, source_stack, view_frame
-from mono_dap.engine.interface import Frame
+from mono_dap.debugger.stack import Label, view_frame
+from mono_dap.engine.interface import Frame, ManagedFrame
 
 
 class StackTraceArguments(Arguments):
@@ -30,7 +30,7 @@ async def threads(session: Session, arguments: Arguments) -> Json:
 @request("stackTrace", needs_stop=True, supportsDelayedStackTraceLoading=True)
 async def stack_trace(session: Session, arguments: StackTraceArguments) -> Json:
     control = session.debugger.control
-    frames = await source_stack(control.engine, control.require_stop(), arguments.thread_id)
+    frames = await control.stack(arguments.thread_id)
     page = frames[arguments.start_frame :][: arguments.levels or None]
     return {"stackFrames": [_stack_frame(session, frame) for frame in page], "totalFrames": len(frames)}
 
@@ -55,4 +55,6 @@ def _stack_frame(session: Session, frame: Frame) -> Json:
         body["presentationHint"] = "label" if isinstance(frame, Label) else "subtle"
     if frame.address is not None:
         body["instructionPointerReference"] = hex(frame.address)
+    elif session.client.supports_memory_references and type(frame) is ManagedFrame:
+        body["instructionPointerReference"] = f"frame:{body['id']}"
     return body

@@ -11,7 +11,7 @@ from mono_dap.dap.session import Session
 from mono_dap.debugger.children import rows_of
 from mono_dap.debugger.display import Format
 from mono_dap.debugger.inspector import Look
-from mono_dap.debugger.rows import Container, Item, Row, ranges
+from mono_dap.debugger.rows import Container, Expandable, Item, Row, ranges, source_of
 from mono_dap.debugger.scopes import place_of
 from mono_dap.debugger.variables import Locals, Statics
 from mono_dap.engine.errors import DebugError
@@ -41,18 +41,27 @@ class VariablesArguments(Arguments):
 @request("scopes", needs_stop=True)
 async def scopes(session: Session, arguments: ScopesArguments) -> Json:
     frame = session.frames[arguments.frame_id]
-    if not isinstance(frame, ManagedFrame):
-        return {"scopes": []}
-    look = Look(session.debugger.control.inspector, frame)
-    found = [_scope(session, "Locals", Locals(look, Format())) | {"presentationHint": "locals"}]
-    # Some editors open every scope at every stop, so this one runs no getters.
-    statics = Statics(look, Format(), place_of(frame.method, frame.il_offset).owner, getters=False)
-    if statics.named:
-        found.append(_scope(session, "Statics", statics))
+    control, found = session.debugger.control, []
+    if isinstance(frame, ManagedFrame):
+        look = Look(control.inspector, frame)
+        found.append(_scope(session, "Locals", Locals(look, Format())) | {"presentationHint": "locals"})
+        # Some editors open every scope at every stop, so this one runs no getters.
+        statics = Statics(look, Format(), place_of(frame.method, frame.il_offset).owner, getters=False)
+        if statics.named:
+            found.append(_scope(session, "Statics", statics))
+    if (machine := control.engine.machine) and frame.address is not None:
+        from mono_dap.debugger.native_variables import NativeLocals, Registers
+
+        if not isinstance(frame, ManagedFrame):
+            found.append(
+                _scope(session, "Locals", NativeLocals(machine, frame)) | {"presentationHint": "locals"}
+            )
+        registers = _scope(session, "Registers", Registers(machine, frame))
+        found.append(registers | {"presentationHint": "registers", "expensive": True})
     return {"scopes": found}
 
 
-def _scope(session: Session, name: str, container: Container) -> Json:
+def _scope(session: Session, name: str, container: Expandable) -> Json:
     return {"name": name, "variablesReference": session.containers.add(container), "expensive": False}
 
 
@@ -73,10 +82,12 @@ async def variables(session: Session, arguments: VariablesArguments) -> Json:
     if arguments.filter != "indexed" and (end is None or end > indexed):
         named = await container.members()
         items = [*items, *named[max(0, start - indexed) : None if end is None else end - indexed]]
-    format = container.format
-    if arguments.format:
-        format = structs.replace(format, hex=arguments.format.hex)
-    rows = await rows_of(container.look, items, format)
+    if isinstance(whole := source_of(container), Container):
+        format = whole.format
+        if arguments.format:
+            format = structs.replace(format, hex=arguments.format.hex)
+        items = await rows_of(whole.look, items, format)
+    rows = [row for row in items if isinstance(row, Row)]
     container.paths.update((row.name, row.path) for row in rows)
     return {"variables": [describe_row(session, row) for row in rows]}
 
@@ -91,6 +102,11 @@ def describe_row(session: Session, row: Row) -> Json:
             body["indexedVariables"] = children.indexed
         if children.named is not None:
             body["namedVariables"] = children.named
+    if row.memory and session.client.supports_memory_references:
+        memory = row.memory
+        body["memoryReference"] = (
+            hex(memory) if isinstance(memory, int) else f"object:{session.objects.add(memory)}"
+        )
     if row.is_virtual or row.is_property:
         body["presentationHint"] = {"kind": "virtual" if row.is_virtual else "property"}
     return body

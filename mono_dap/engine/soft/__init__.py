@@ -6,7 +6,6 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 import trio
 
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.interface import Engine
 from mono_dap.engine.process import Preparation, Spawn
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.engine import SoftEngine
@@ -17,7 +16,7 @@ _FAREWELL_SECONDS = 2
 
 
 @asynccontextmanager
-async def launch(spawn: Spawn, *, search_paths: tuple[str, ...]) -> AsyncIterator[Engine]:
+async def launch(spawn: Spawn, *, search_paths: tuple[str, ...]) -> AsyncIterator[SoftEngine]:
     """The runtime inherits a socket that is already connected, so no port stays open for anyone else."""
     ours, theirs = connected_pair()
     with ours:
@@ -43,7 +42,7 @@ async def attach(
     *,
     search_paths: tuple[str, ...],
     must_exit: Callable[[], bool],
-) -> AsyncIterator[Engine]:
+) -> AsyncIterator[SoftEngine]:
     """However the block is left, the program runs on and takes another debugger, unless it `must_exit`."""
     async with meeting as agent, _serving(agent, search_paths, suspended=False) as engine:
         try:
@@ -59,7 +58,9 @@ async def attach(
 
 
 @asynccontextmanager
-async def _serving(agent: Agent, search_paths: tuple[str, ...], *, suspended: bool) -> AsyncIterator[Engine]:
+async def _serving(
+    agent: Agent, search_paths: tuple[str, ...], *, suspended: bool
+) -> AsyncIterator[SoftEngine]:
     """The connection is served until the block is left, even once cancelled, so that it can say goodbye."""
     engine = SoftEngine(agent, search_paths)
     scope = trio.CancelScope(shield=True)

@@ -6,6 +6,7 @@ what the agent has told it, and refuses any command that this knowledge does not
 other fatal commands have no way to be spelled: suspend policies, modifiers and lengths are fixed here.
 """
 
+import os
 import socket
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +30,7 @@ from mono_dap.engine.soft.wire import (
 )
 
 _SUSPEND_NONE, _SUSPEND_ALL = 0, 2
-_COUNT, _LOCATION_ONLY, _EXCEPTION_ONLY, _STEP, _ASSEMBLY_ONLY = 1, 7, 8, 10, 11
+_COUNT, _THREAD_ONLY, _LOCATION_ONLY, _EXCEPTION_ONLY, _STEP, _ASSEMBLY_ONLY = 1, 3, 7, 8, 10, 11
 _SKIP_HIDDEN_AND_STEP_THROUGH = 2 | 4
 _NO_BREAKPOINTS, _SINGLE_THREADED, _RETURN_THIS, _RETURN_ARGUMENTS, _VIRTUAL = 1, 2, 4, 8, 16
 _MAX_REMEMBERED_OBJECTS = 5_000
@@ -90,6 +91,7 @@ class Agent:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sock.setblocking(False)
         self._connection = Connection(sock.fileno())
+        self.socket_inode = os.fstat(sock.fileno()).st_ino
         self._send = self._connection.send
         self.flush = self._connection.flush
         self.handshake = self._connection.handshake
@@ -233,6 +235,10 @@ class Agent:
         _require(thread not in self._throwing_threads, "a step from a throw")
         step = bytes([_STEP]) + self._held_thread(thread) + _ints(0, depth, _SKIP_HIDDEN_AND_STEP_THROUGH)
         return self._request(EventKind.STEP, True, step, self._assembly_filter(assemblies))
+
+    def watch_entries(self, thread: int, assemblies: Sequence[int]) -> Reply[int]:
+        only = bytes([_THREAD_ONLY]) + self._thread(thread)
+        return self._request(EventKind.METHOD_ENTRY, True, only, self._assembly_filter(assemblies))
 
     def _assembly_filter(self, assemblies: Sequence[int]) -> bytes:
         return bytes([_ASSEMBLY_ONLY]) + _ints(len(assemblies)) + self._assemblies.pack(*assemblies)
@@ -513,6 +519,9 @@ class Agent:
         _require(self._is_closed(type_id), "a static field of an open generic type")
         body = _ints(type_id, 1) + self._fields.pack(field) + self._packed([value])
         return self._send(0x1707, body, _nothing)
+
+    def object_address(self, handle: int) -> Reply[int]:
+        return self._send(0x0904, _ints(handle), Reader.int64)
 
     def object_domain(self, handle: int) -> Reply[int]:
         return self._send(0x0905, _ints(handle), self._domains.read)

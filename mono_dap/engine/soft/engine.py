@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import NoReturn
 
 import trio
+from msgspec import structs
 
 from mono_dap.engine import events
-from mono_dap.engine.errors import DebugError, Disconnected
+from mono_dap.engine.errors import DebugError, Disconnected, Unsupported
 from mono_dap.engine.events import Event
-from mono_dap.engine.interface import CodeLocation, ManagedFrame, StepDepth, Thread, Throws
+from mono_dap.engine.interface import METHOD_ENTRY, CodeLocation, ManagedFrame, StepDepth, Thread, Throws
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.connection import AgentError
@@ -36,6 +38,8 @@ _DETACH_SECONDS = 2
 
 
 class SoftEngine(SoftData):
+    machine = None
+
     def __init__(self, agent: Agent, search_paths: tuple[str, ...]) -> None:
         super().__init__(agent, search_paths)
         self._report, self._reports = trio.open_memory_channel[EventSet | Event](math.inf)
@@ -44,11 +48,17 @@ class SoftEngine(SoftData):
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step_id = 0
+        self._step_kind = EventKind.STEP
+        self.socket_inode = agent.socket_inode
+        self.thread_records = self._threads.records
         self._last_throw: tuple[int, int, list[tuple[int, int]]] | None = None
 
     @property
     def misses_racing_hits(self) -> bool:
         return self._agent.features.misses_racing_hits
+
+    async def open_machine(self) -> NoReturn:
+        raise Unsupported("Mono's debugger agent knows nothing of native code.")
 
     async def serve(self, suspended: bool) -> None:
         problem = None
@@ -87,6 +97,12 @@ class SoftEngine(SoftData):
                 return self._hits.hit(thread, [each.request for each in report.events])
             case EventKind.STEP:
                 return await self._stepped(event)
+            case EventKind.METHOD_ENTRY if event.request == self._step_id:
+                await self.disarm_step()
+                thread = await self._threads.number(event.thread)
+                frames = (await self._stacks.of(thread)).frames
+                frames[:1] = [structs.replace(top, il_offset=METHOD_ENTRY) for top in frames[:1]]
+                return events.StepEnded(thread)
             case EventKind.EXCEPTION:
                 return await self._thrown(report.events)
             case EventKind.USER_BREAK:
@@ -206,10 +222,27 @@ class SoftEngine(SoftData):
             except AgentError as error:
                 raise DebugError("The thread is not stopped in managed code.") from error
 
+    async def arm_entry(self, thread: int, modules: Collection[Module]) -> None:
+        """A step for a thread that is in C: it ends on entering a method of one of the modules."""
+        assemblies = await self._modules.any_ids(modules)
+        await self.disarm_step()
+        with trio.CancelScope(shield=True):
+            self._step_id = await self._agent.watch_entries(
+                self._threads.object(thread), [*assemblies.values()]
+            )
+            self._step_kind = EventKind.METHOD_ENTRY
+
+    async def is_parked(self, thread: int) -> bool:
+        """Whether a halted thread is waiting inside the agent, rather than in C code that it called."""
+        return self._agent.is_parked(await self._threads.held_object(thread))
+
+    async def object_address(self, target: Object) -> int:
+        return await self._agent.object_address(target.handle)
+
     async def disarm_step(self) -> None:
         if self._step_id:
-            self._agent.clear_request(EventKind.STEP, self._step_id)
-            self._step_id = 0
+            self._agent.clear_request(self._step_kind, self._step_id)
+            self._step_id, self._step_kind = 0, EventKind.STEP
             self._flush_if_running()
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:

@@ -1,5 +1,7 @@
 """Small, stable numbers for the agent's thread objects."""
 
+from collections.abc import Container
+
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Thread
 from mono_dap.engine.soft.agent import Agent
@@ -45,6 +47,16 @@ class Threads:
                 if await identity.outcome() == await wanted:
                     self._numbers[handle] = self.add(other)
         return self.add(handle)
+
+    def object(self, number: int) -> int:
+        return self._objects.get(number, 0)
+
+    async def records(self, known: Container[int]) -> dict[int, int]:
+        """The address of the runtime's record of each thread that is not known yet."""
+        agent = self._agent
+        listed = {self.add(handle): handle for handle in await agent.all_threads() if agent.is_thread(handle)}
+        asked = {n: agent.thread_identity(handle) for n, handle in listed.items() if n not in known}
+        return {n: found for n, reply in asked.items() if isinstance(found := await reply.outcome(), int)}
 
     async def held_object(self, number: int) -> int:
         """The object of a thread that is halted and alive."""

@@ -1,0 +1,65 @@
+"""Opens the engine that a configuration asks for, importing only that one."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING
+
+from mono_dap.debugger.options import AttachOptions, LaunchOptions, Options
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.interface import Engine
+from mono_dap.engine.process import Spawn
+
+if TYPE_CHECKING:
+    from mono_dap.engine.native.engine import NativeEngine
+    from mono_dap.engine.soft.engine import SoftEngine
+
+Opening = AbstractAsyncContextManager[Engine]
+
+
+def launch(options: LaunchOptions, spawn: Spawn) -> Opening:
+    if options.engine == "native":
+        from mono_dap.engine import native
+
+        return native.launch(
+            spawn,
+            debugger=options.native_debugger,
+            debugger_path=options.native_debugger_path,
+            search_paths=options.symbol_search_paths,
+        )
+    from mono_dap.engine import soft
+
+    return _mix(options, soft.launch(spawn, search_paths=options.symbol_search_paths))
+
+
+def attach(options: AttachOptions, say: Callable[[str], None], must_exit: Callable[[], bool]) -> Opening:
+    if options.port is None:
+        from mono_dap.debugger.watching import open_watched
+
+        return open_watched(options)
+    if options.engine == "native":
+        raise DebugError('An address and port lead to Mono\'s debugger agent: use "engine": "soft".')
+    from mono_dap.engine import soft
+    from mono_dap.engine.soft import network
+
+    place = options.address, options.port, options.timeout
+    meeting = network.accept(*place, say) if options.listen else network.connect(*place)
+    return _mix(options, soft.attach(meeting, search_paths=options.symbol_search_paths, must_exit=must_exit))
+
+
+def _mix(options: Options, soft: "AbstractAsyncContextManager[SoftEngine]") -> Opening:
+    from mono_dap.engine.mixed import mix
+
+    def join(agent: "SoftEngine") -> "AbstractAsyncContextManager[NativeEngine]":
+        from mono_dap.engine import native
+        from mono_dap.engine.mixed.peers import peer_process
+
+        # Whatever wrapper script or terminal started the program, it is the one that has the agent.
+        return native.attach(
+            peer_process(agent.socket_inode),
+            debugger=options.native_debugger,
+            debugger_path=options.native_debugger_path,
+            search_paths=options.symbol_search_paths,
+            types=agent.types,
+        )
+
+    return mix(soft, join, at_once=options.engine == "mixed")

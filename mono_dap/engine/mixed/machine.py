@@ -1,0 +1,140 @@
+"""The native engine's machine, for the soft engine's threads, frames and objects."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from mono_dap.engine.errors import DebugError
+from mono_dap.engine.events import Halt, SpotHit, StepEnded
+from mono_dap.engine.interface import Frame, ManagedFrame, StepDepth
+from mono_dap.engine.machine import AddressSpot, DataSpot, Instruction, NativeVariable, Placed, Spot
+from mono_dap.engine.mixed.pairing import Pairing, merge
+from mono_dap.engine.mixed.turns import Turns
+from mono_dap.engine.modules import Module
+from mono_dap.engine.soft.engine import SoftEngine
+from mono_dap.engine.values import Object
+
+if TYPE_CHECKING:
+    from mono_dap.engine.native.engine import NativeEngine
+
+
+class MixedMachine:
+    def __init__(self, soft: SoftEngine, native: "NativeEngine", turns: Turns) -> None:
+        self.native = native
+        self.pairing = Pairing(soft, native)
+        self._soft = soft
+        self._turns = turns
+        self._machine = native.machine
+        self._stacks: dict[int, list[tuple[Frame, Frame | None]]] = {}
+        self._by_instruction = False
+        self._take_off: tuple[int, int, StepDepth] | None = None
+        """A step that starts once its thread has left the agent: the spot for that, the thread, the depth."""
+
+    def forget_stacks(self) -> None:
+        self._stacks = {}
+
+    async def add_spots(self, spots: Sequence[Spot]) -> list[Placed | str]:
+        return await self._machine.add_spots([await self._native_spot(spot) for spot in spots])
+
+    async def remove_spots(self, ids: Sequence[int]) -> None:
+        await self._machine.remove_spots(ids)
+
+    async def arm_native_step(
+        self, thread: int, depth: StepDepth, modules: Collection[Module], *, by_instruction: bool
+    ) -> None:
+        """The native engine's traps would ruin the agent's, so it is never given any modules to stop in."""
+        await self.disarm_step()
+        self._by_instruction = by_instruction
+        native = self.pairing.native(thread)
+        if self._turns.is_native:
+            await self._machine.arm_native_step(native, depth, (), by_instruction=by_instruction)
+            if depth is StepDepth.INTO and not by_instruction:
+                with self._turns.agent_awake():
+                    await self._soft.arm_entry(thread, modules)
+            return
+        address = next((frame.address for frame in await self.native_frames(thread) if frame.address), None)
+        (placed,) = (
+            await self._machine.add_spots([AddressSpot(address)]) if address else ["It has no frames."]
+        )
+        if isinstance(placed, str):
+            raise DebugError(f"Thread {thread} cannot be stepped: {placed}")
+        self._take_off = placed.id, native, depth
+
+    async def disarm_step(self) -> None:
+        take_off, self._take_off = self._take_off, None
+        if take_off:
+            await self._machine.remove_spots([take_off[0]])
+        await self.native.disarm_step()
+
+    async def passes(self, halt: Halt) -> bool:
+        """Whether a native halt is only a stage of a step, which goes on when it is answered."""
+        if isinstance(halt, SpotHit) and self._take_off and self._take_off[0] in halt.spots:
+            _, thread, depth = self._take_off
+            if thread == halt.thread:
+                await self.disarm_step()
+                await self._machine.arm_native_step(thread, depth, (), by_instruction=self._by_instruction)
+            return thread == halt.thread or len(halt.spots) == 1
+        if isinstance(halt, StepEnded) and not self._by_instruction:
+            # Back in managed code, it is for the agent's breakpoints to end the step.
+            return isinstance(next(iter(await self._machine.native_frames(halt.thread)), None), ManagedFrame)
+        return False
+
+    async def native_frames(self, thread: int) -> Sequence[Frame]:
+        if self._turns.is_native:
+            return self.pairing.outward(
+                await self._machine.native_frames(self.pairing.native(thread)), thread
+            )
+        return self.pairing.outward([frame for frame, _ in await self._merged(thread)], thread)
+
+    async def native_variables(self, frame: Frame) -> list[NativeVariable]:
+        return await self._machine.native_variables(await self._native_frame(frame))
+
+    async def native_children(self, variable: NativeVariable, start: int, count: int) -> list[NativeVariable]:
+        return await self._machine.native_children(variable, start, count)
+
+    async def native_evaluate(self, frame: Frame, text: str, *, passive: bool) -> NativeVariable:
+        return await self._machine.native_evaluate(await self._native_frame(frame), text, passive=passive)
+
+    async def registers(self, frame: Frame) -> dict[str, int]:
+        return await self._machine.registers(await self._native_frame(frame))
+
+    async def disassemble(self, address: int, skip: int, count: int) -> list[Instruction | None]:
+        return await self._machine.disassemble(address, skip, count)
+
+    async def read_memory(self, address: int, size: int) -> bytes:
+        return await self._machine.read_memory(address, size)
+
+    async def write_memory(self, address: int, data: bytes) -> None:
+        await self._machine.write_memory(address, data)
+
+    async def address_of(self, target: Object) -> int:
+        return await self._machine.address_of(await self._native_object(target))
+
+    async def _merged(self, thread: int) -> list[tuple[Frame, Frame | None]]:
+        stacks = self._stacks
+        if thread not in stacks:
+            soft = await self._soft.frames(thread)
+            await self.pairing.refresh()
+            native = await self._machine.native_frames(self.pairing.native(thread))
+            stacks[thread] = merge(soft, native, is_parked=await self._soft.is_parked(thread))
+        return stacks[thread]
+
+    async def _native_frame(self, frame: Frame) -> Frame:
+        if self._turns.is_native:
+            return self.pairing.inward(frame)
+        for ours, twin in await self._merged(frame.thread):
+            if twin and (type(ours), ours.handle) == (type(frame), frame.handle):
+                return twin
+        raise DebugError("The native debugger cannot find this frame: choose another.")
+
+    async def _native_object(self, target: Object) -> Object:
+        if self._turns.is_native:
+            return target
+        return self.native.object_at(await self._soft.object_address(target))
+
+    async def _native_spot(self, spot: Spot) -> Spot:
+        if not isinstance(spot, DataSpot):
+            return spot
+        target = spot.target and await self._native_object(spot.target)
+        return structs.replace(spot, target=target, frame=await self._native_frame(spot.frame))
