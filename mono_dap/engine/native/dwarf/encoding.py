@@ -1,6 +1,8 @@
 """DWARF's numbers, strings, expressions and debugging information entries, under the standard's names."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from operator import call
 from struct import Struct
 from typing import Any
 
@@ -19,6 +21,7 @@ OP_LIT0, OP_REG0, OP_BREG0 = 0x30, 0x50, 0x70
 _PAIR = Struct("<QQ").pack
 
 
+@lru_cache(maxsize=4096)
 def uleb(value: int) -> bytes:
     encoded = bytearray()
     while value > 0x7F:
@@ -28,6 +31,7 @@ def uleb(value: int) -> bytes:
     return bytes(encoded)
 
 
+@lru_cache(maxsize=4096)
 def sleb(value: int) -> bytes:
     encoded = bytearray()
     while not -0x40 <= value < 0x40:
@@ -119,22 +123,20 @@ class Entry:
         self.abbreviation = self._code + bytes((_TAGS[tag], has_children)) + b"".join(pairs) + b"\0\0"
 
     def __call__(self, *values: object) -> bytes:
-        encoded = self._code
-        for encode, value in zip(self._encoders, values, strict=True):
-            encoded += encode(value)
-        return encoded
+        assert len(values) == len(self._encoders)
+        return self._code + b"".join(map(call, self._encoders, values))
 
 
 _ENTRIES: list[Entry] = []
 
 
-def _entry(tag: str, *, children: bool = False, **forms: str) -> Entry:
-    _ENTRIES.append(Entry(len(_ENTRIES) + 1, tag, children, forms))
+def _entry(tag: str, has_children: bool = False, /, **forms: str) -> Entry:
+    _ENTRIES.append(Entry(len(_ENTRIES) + 1, tag, has_children, forms))
     return _ENTRIES[-1]
 
 
 def _parent(tag: str, **forms: str) -> Entry:
-    return _entry(tag, children=True, **forms)
+    return _entry(tag, True, **forms)
 
 
 _UNIT = {"name": "string", "producer": "string", "language": "udata"}

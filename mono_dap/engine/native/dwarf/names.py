@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from mono_dap.engine.types import Method, Type
 from mono_dap.symbols import ElementType
@@ -39,6 +40,7 @@ def field_name(name: str) -> str:
     return name[1:].partition(">")[0] if name.endswith(">k__BackingField") else name
 
 
+@lru_cache(maxsize=1024)
 def _qualified(type: Type) -> str:
     return re.sub(r"`\d+", "", type.name).replace("+", ".") + _arguments(type.arguments)
 
