@@ -3,9 +3,9 @@
 import argparse
 
 from mono_dap import __version__
-from mono_dap.cli import dwarf, run, serve, symbols
+from mono_dap.cli import dwarf, run, serve, stacks, symbols
 
-COMMANDS = {"run": run, "symbols": symbols, "dwarf": dwarf}
+COMMANDS = {"run": run, "stacks": stacks, "symbols": symbols, "dwarf": dwarf}
 
 
 def dispatch(arguments: list[str]) -> int:

@@ -69,7 +69,8 @@ class RunControl:
         self._judge = Judge(
             engine, self._sites, self.spots, self.user_code, self.inspector, breakpoints, self._entry, notify
         )
-        self._pause_wanted = isinstance(options, AttachOptions) and options.pid is not None
+        self._pause_wanted = isinstance(options, AttachOptions) and options.port is None
+        self._is_core = isinstance(options, AttachOptions) and options.core_file is not None
         breakpoints.connect(engine, self._sites, self.spots, self.user_code)
 
     async def run(self) -> events.Ended:
@@ -112,14 +113,20 @@ class RunControl:
     async def stack(self, thread: int) -> Sequence[Frame]:
         return await source_stack(self.engine, self.require_stop(), thread, just_my_code=self._just_my_code)
 
-    async def resume(self) -> None:
+    def _leave_stop(self) -> Stop:
+        if self._is_core:
+            raise DebugError("A core file cannot run or step: launch the program for that.")
         stop, self.stop = self.require_stop(), None
+        return stop
+
+    async def resume(self) -> None:
+        stop = self._leave_stop()
         with trio.CancelScope(shield=True):
             await stop.end_reading()
         stop.released.set()
 
     async def step(self, request: StepRequest) -> None:
-        stop, self.stop = self.require_stop(), None
+        stop = self._leave_stop()
         step = self._new_step(request)
         reason = stop.cause.reason if stop.cause.thread == request.thread else "pause"
         with trio.CancelScope(shield=True):

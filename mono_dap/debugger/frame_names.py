@@ -1,18 +1,30 @@
-"""Methods under the names that they have in the source."""
+"""Methods and frames under the names and lines that they have in the source."""
 
 import re
 from functools import lru_cache
 
 from mono_dap.csharp.spelling import generic_suffix, type_name
 from mono_dap.debugger.generated import kickoff_of, source_type
+from mono_dap.engine.interface import ManagedFrame
 from mono_dap.engine.types import Method
-from mono_dap.symbols import ElementType, MethodDef
+from mono_dap.symbols import ElementType, MethodDef, SequencePoint
 
 _LOCAL_FUNCTION = re.compile(r"<(.+)>g__(.+?)(?:\||\d+_\d+$)")
 _LAMBDA = re.compile(r"<(.*)>[bm]__|_Lambda\$")
 _OUTER_METHOD = re.compile(r"<(.+)>c__")
 _ACCESSOR = re.compile(r"(get|set|add|remove)_(.+)")
 _SPECIAL_NAME = 0x800
+
+
+def shown_point(frame: ManagedFrame) -> SequencePoint | None:
+    """Hidden code counts as part of the statement before it, or of the first."""
+    nearest = None
+    for point in frame.method.symbols.sequence_points if frame.method.symbols else ():
+        if nearest is not None and point.il_offset > frame.il_offset:
+            break
+        if not point.hidden:
+            nearest = point
+    return nearest
 
 
 @lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from mono_dap.debugger.frame_names import shown_point
 from mono_dap.debugger.notices import Notify, Output
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ManagedFrame
@@ -154,14 +155,8 @@ class Sources:
         return self._place(method, point, frame.il_offset, search)
 
     def nearest(self, frame: ManagedFrame, *, search: bool = True) -> Place | None:
-        """Where to show a frame. Hidden code counts as part of the statement before it, or of the first."""
-        nearest = None
-        for point in frame.method.symbols.sequence_points if frame.method.symbols else ():
-            if nearest is not None and point.il_offset > frame.il_offset:
-                break
-            if not point.hidden:
-                nearest = point
-        return self._place(frame.method, nearest, frame.il_offset, search)
+        """Where to show a frame."""
+        return self._place(frame.method, shown_point(frame), frame.il_offset, search)
 
     def _place(
         self, method: Method, point: SequencePoint | None, il_offset: int, search: bool

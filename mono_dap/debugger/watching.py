@@ -1,5 +1,6 @@
 """The engine for an attach that names no port."""
 
+import os
 from contextlib import AbstractAsyncContextManager
 
 from mono_dap.debugger.options import AttachOptions
@@ -12,7 +13,14 @@ def open_watched(options: AttachOptions) -> AbstractAsyncContextManager[Engine]:
     if options.engine not in (None, "native"):
         raise DebugError(f'The {options.engine} engine attaches by port: give one, or remove "engine".')
     if options.pid is None:
-        raise DebugError("Core files cannot be opened yet.")
+        from mono_dap.engine.native.post_mortem import open_core
+
+        return open_core(
+            os.path.join(options.cwd or "", options.target),
+            debugger=options.native_debugger,
+            debugger_path=options.native_debugger_path,
+            search_paths=options.symbol_search_paths,
+        )
     return native.attach(
         options.pid,
         debugger=options.native_debugger,

@@ -1,13 +1,14 @@
 """A live process through /proc: far quicker than asking the debugger, and it works while the process runs."""
 
 import os
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.native.runtime.memory import BadMemory
+from mono_dap.engine.native.runtime.memory import BadMemory, Target
 from mono_dap.engine.native.runtime.mono import MARKER_SYMBOL
 
 if TYPE_CHECKING:
@@ -67,18 +68,34 @@ class Binary:
 
 def find_binary(pid: int, symbol: str, files: ExitStack, seen: set[tuple[str, int]]) -> Binary | None:
     """The mapped file that exports a symbol. It stays open in `files`. `seen` gathers those that do not."""
+    return binary_among(mappings(pid), lambda mapping: _file_of(pid, mapping), symbol, files, seen)
+
+
+def _file_of(pid: int, mapping: Mapping) -> str:
+    """The process may be in a container, and its executable may have been replaced by an upgrade."""
+    executable = f"/proc/{pid}/exe"
+    return executable if os.readlink(executable) == mapping.path else f"/proc/{pid}/root{mapping.path}"
+
+
+def binary_among(
+    mapped: Sequence[Mapping],
+    file_of: Callable[[Mapping], str],
+    symbol: str,
+    files: ExitStack,
+    seen: set[tuple[str, int]],
+) -> Binary | None:
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
-    mapped = mappings(pid)
-    starts = {mapping.path: mapping.start for mapping in reversed(mapped)}
+    firsts = {mapping.path: mapping for mapping in reversed(mapped)}
     for path in dict.fromkeys(m.path for m in mapped if m.executable and m.path.startswith("/")):
-        if (path, starts[path]) in seen:
+        first = firsts[path]
+        if (path, first.start) in seen:
             continue
-        seen.add((path, starts[path]))
+        seen.add((path, first.start))
         with ExitStack() as trial:
             try:
-                binary = Binary(ELFFile(trial.enter_context(open(path, "rb"))), starts[path])
+                binary = Binary(ELFFile(trial.enter_context(open(file_of(first), "rb"))), first.start)
             except (OSError, ELFError):
                 continue
             if binary.symbol(symbol) is not None:
@@ -87,19 +104,44 @@ def find_binary(pid: int, symbol: str, files: ExitStack, seen: set[tuple[str, in
     return None
 
 
+class Process(Target, Protocol):
+    """A live process or a core file."""
+
+    runtime: Binary
+
+    def write(self, address: int, data: bytes) -> None: ...
+
+    @property
+    def is_alive(self) -> bool: ...
+
+    @property
+    def exit_code(self) -> int | None: ...
+
+    def mappings(self) -> list[Mapping]:
+        """In the order of their addresses."""
+
+    def file_of(self, mapping: Mapping) -> str:
+        """Where we can open a mapped file. Raises OSError if nowhere."""
+
+
 class LiveProcess:
     """The runtime reader's target. It must be opened after the process's last exec."""
 
     def __init__(self, pid: int, runtime: Binary, files: ExitStack) -> None:
         self.pid = pid
         self.runtime = runtime
-        self.symbol = runtime.symbol
         try:
             self._file = files.enter_context(open(f"/proc/{pid}/mem", "r+b", buffering=0))  # noqa: SIM115
         except OSError as error:
             raise DebugError(
                 f'Cannot open the program\'s memory ({error.strerror}): allow ptrace or use "engine": "soft".'
             ) from None
+
+    def symbol(self, name: str) -> int | None:
+        return self.runtime.symbol(name)
+
+    def file_of(self, mapping: Mapping) -> str:
+        return _file_of(self.pid, mapping)
 
     def read(self, address: int, size: int) -> bytes:
         try:
@@ -162,6 +204,14 @@ def open_process(pid: int, files: ExitStack, *, may_be_traced: bool = False) -> 
     if binary is None:
         raise DebugError(f"Process {pid} ({status['Name']}) does not run Mono: give the id of one that does.")
     return LiveProcess(pid, binary, files)
+
+
+def thread_name(pid: int, thread: int) -> str | None:
+    try:
+        with open(f"/proc/{pid}/task/{thread}/comm", errors="replace") as file:
+            return file.read().rstrip("\n")
+    except OSError:
+        return None
 
 
 def ptrace_denied(pid: int) -> DebugError:

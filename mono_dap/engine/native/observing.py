@@ -9,7 +9,7 @@ from mono_dap.engine.interface import CodeLocation, ManagedFrame, StepDepth, Thr
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.backend.interface import Backend, Stopped
 from mono_dap.engine.native.engine import NativeEngine
-from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.values import Object
 
@@ -23,7 +23,7 @@ class ObservingEngine(NativeEngine):
     refusal = _ONLY_WATCHED
     plants = False
 
-    def __init__(self, backend: Backend, process: LiveProcess, reader: Reader, files: ExitStack) -> None:
+    def __init__(self, backend: Backend, process: Process, reader: Reader, files: ExitStack) -> None:
         """The process is stopped. If the reader shares another engine's modules, that one reports them."""
         super().__init__(backend, process, reader, files)
         self._opening: Halt | None = None

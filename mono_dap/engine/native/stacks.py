@@ -1,27 +1,27 @@
 """Threads' stacks and the variables in them, read once for each stop."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 import trio
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.native import activations as known
 from mono_dap.engine.native.backend.interface import Backend, NativeFrame
 from mono_dap.engine.native.describing import Descriptions
-from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.recall import Recall
 from mono_dap.engine.native.runtime import amd64, layout
 from mono_dap.engine.native.runtime.bodies import PROLOGUE, Body, Home
 from mono_dap.engine.native.runtime.heap import encoded
-from mono_dap.engine.native.runtime.memory import MAX_READ, BadMemory
+from mono_dap.engine.native.runtime.memory import MAX_READ
 from mono_dap.engine.native.runtime.reader import Reader
+from mono_dap.engine.native.unwinder import MAX_FRAMES
 from mono_dap.engine.relations import dereferenced
 from mono_dap.engine.types import Method, Type
 from mono_dap.engine.values import Primitive, Unavailable, Value
-from mono_dap.symbols import ElementType, SymbolError
+from mono_dap.symbols import ElementType
 
-MAX_FRAMES = 100_000
 _MAX_INSTANTIATED = 256
 """How many frames of shared generic code, from the top, get their type arguments looked up."""
 _MAX_FRAME_SIZE = 1 << 20
@@ -44,7 +44,7 @@ class Activation:
 
 class Stacks:
     def __init__(
-        self, reader: Reader, backend: Backend, process: LiveProcess, descriptions: Descriptions
+        self, reader: Reader, backend: Backend, process: Process, descriptions: Descriptions
     ) -> None:
         self._reader = reader
         self._backend = backend
@@ -154,11 +154,13 @@ class Stacks:
             frames += foreign
             foreign.clear()
             if activation.method:
+                method, caveat = activation.method, known.caveat(body, activation.method)
                 frames.append(
-                    ManagedFrame(number, level, activation.method, activation.il_offset, native.address)
+                    ManagedFrame(number, level, method, activation.il_offset, native.address, caveat)
                 )
             elif body.method and body.method.wrapper in (0, layout.Method.EMITTED_WRAPPER):
-                frames.append(ForeignFrame(number, level, body.name, native.address))
+                name = known.name_without_metadata(self._reader, body, native.address - bool(level))
+                frames.append(ForeignFrame(number, level, name, native.address))
         return frames
 
     async def managed(self, thread: int, frame: ManagedFrame) -> tuple[Activation, Body]:
@@ -176,7 +178,7 @@ class Stacks:
         for slot in slots:
             type = _type_of(frame.method, slot)
             if homes is None:
-                values.append(_unavailable(type, "The runtime kept no record of this method's variables."))
+                values.append(_unavailable(type, known.NO_VARIABLES))
             elif not activation.is_set_up:
                 values.append(_unavailable(type, "The method is being entered or left."))
             else:
@@ -269,24 +271,18 @@ class Stacks:
 
     async def _instantiate(self, thread: int, stack: Sequence[Activation]) -> None:
         shared = [
-            (level, frame.body, frame.body.context)
+            (level, frame.body)
             for level, frame in enumerate(stack)
             if frame.body and frame.is_set_up and frame.body.context
         ][:_MAX_INSTANTIATED]
-        found = await self.registers(thread, [level for level, _, _ in shared])
-        for (level, body, home), registers in zip(shared, found, strict=True):
-            with suppress(BadMemory, KeyError):
-                word = registers[home.register]
-                context = word if home.offset is None else self._reader.memory.pointer(word + home.offset)
-                stack[level].method = self.method(body, context)
+        found = await self.registers(thread, [level for level, _ in shared])
+        for (level, body), registers in zip(shared, found, strict=True):
+            stack[level].method = self.method(
+                body, known.generic_context(body, registers, self._reader.memory.pointer)
+            )
 
     def method(self, body: Body, context: int | None = None) -> Method | None:
-        if body.method is None or body.method.wrapper:
-            return None
-        try:
-            return self._reader.classes.method_of(body.method, context)
-        except (BadMemory, SymbolError):
-            return None
+        return known.method_of(self._reader, body, context)
 
 
 def _home_of(body: Body, slot: Slot) -> Home | None:

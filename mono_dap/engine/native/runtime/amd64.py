@@ -9,6 +9,7 @@ from msgspec import Struct
 from mono_dap.engine.native.runtime.layout import AgentCallbacks, Method
 
 ELF_MACHINE = 62
+ELF_MACHINE_NAME = "EM_X86_64"
 
 REGISTERS = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16)))
 """In the hardware's order, which is how Mono numbers them."""
@@ -32,6 +33,8 @@ KERNEL_REGISTERS = struct.Struct(f"<{len(KERNEL_ORDER)}Q")
 SIGNAL_CONTEXT_ARGUMENT = 0x68
 """In the kernel's record of a signal: where the first argument's register is, and the signal's details."""
 SIGNAL_DETAILS = 0x130
+FAULT_WITHOUT_ADDRESS = 0x80
+"""The code of a fault at an address that is not canonical."""
 RED_ZONE = 128
 NEVER_MAPPED = 0x10000
 FAULT_CONTEXT = 32

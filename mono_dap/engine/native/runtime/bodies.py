@@ -16,6 +16,8 @@ PROLOGUE = -1
 
 
 class RuntimeMethod(Struct, frozen=True):
+    """Precompiled code can run without the runtime's record of it, and then has only an image and a token."""
+
     address: int
     klass: int
     image: int
@@ -108,7 +110,8 @@ def decode_record(cursor: Cursor) -> Record:
 
     for _ in ("prologue end", "epilogue start"):
         cursor.uleb()
-    instructions = [(cursor.sleb(), cursor.sleb()) for _ in range(cursor.uleb())]
+    offsets = cursor.slebs(2 * cursor.uleb())
+    instructions = list(zip(offsets[::2], offsets[1::2], strict=True))
     if not cursor.uleb():
         return Record(instructions, None)
     this, arguments, local = ([home() for _ in range(cursor.uleb())] for _ in range(3))
@@ -133,18 +136,30 @@ class Body:
         """The members of the entry, which never change, and tell it from all others."""
         method, self.start, self.unwind_index, self.size, self._flags, self._points = header
         is_stub = self._flags & JitInfo.IS_TRAMPOLINE
-        self.method = None if is_stub else RuntimeMethod.read(self._memory, method)
+        self.method = None if is_stub or not method else RuntimeMethod.read(self._memory, method)
         self.is_jit_compiled = not self._flags & JitInfo.NOT_JIT_COMPILED
 
     @cached_property
     def name(self) -> str:
         member = layout.Method.NAME if self.method else JitInfo.TRAMPOLINE_NAME
-        return self._memory.text(self._memory.pointer(self.header[0] + member)) or "trampoline"
+        # A method's name is in its assembly's file, which a core file lacks.
+        with suppress(BadMemory):
+            return self._memory.text(self._memory.pointer(self.header[0] + member)) or "trampoline"
+        return f"{self.method.token:#010x}" if self.method else "trampoline"
+
+    @property
+    def points(self) -> list[Point]:
+        return self._point_table[0]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every statement has its point, as with gen-seq-points."""
+        return self._point_table[1]
 
     @cached_property
-    def points(self) -> list[Point]:
+    def _point_table(self) -> tuple[list[Point], bool]:
         if not self._points:
-            return []
+            return [], False
         # A compile that lost a race to another of the same method stays listed, with its points freed.
         try:
             cursor = MemoryCursor(self._memory, self._points)
@@ -153,9 +168,10 @@ class Body:
                 data = cursor.take(header >> 2)
             else:
                 data = self._memory.read(int.from_bytes(cursor.take(8), "little"), header >> 2)
-            return decode_points(data, bool(header & SequencePoints.HAS_DEBUG_DATA), self._points)
+            has_debug_data = bool(header & SequencePoints.HAS_DEBUG_DATA)
+            return decode_points(data, has_debug_data, self._points), has_debug_data
         except BadMemory:
-            return []
+            return [], False
 
     @cached_property
     def entry(self) -> amd64.Site | None:
@@ -186,6 +202,8 @@ class Body:
 
     def position(self, address: int) -> tuple[int, bool]:
         """The IL offset last reached at an address, and whether the variables are in their homes there."""
+        if not self.is_exact:
+            return self._rough_position(address - self.start)
         count = bisect_right(self._beginnings, address - self.start)
         for index in reversed(range(count)):
             if self.points[index].il_offset != SequencePoints.EXIT_OFFSET:
@@ -196,6 +214,13 @@ class Body:
         """The addresses at which each point's code begins and ends."""
         edges = [self.start + min(offset, self.size) for offset in (*self._beginnings, self.size)]
         return list(zip(edges, edges[1:], self.points, strict=False))
+
+    def _rough_position(self, offset: int) -> tuple[int, bool]:
+        known = (*self._record.instructions, *((each.il_offset, each.native_offset) for each in self.points))
+        passed = [
+            (native, il) for il, native in known if native <= offset and 0 <= il < SequencePoints.EXIT_OFFSET
+        ]
+        return (max(passed)[1], offset < self.epilogue) if passed else (PROLOGUE, False)
 
     @cached_property
     def _beginnings(self) -> list[int]:

@@ -25,6 +25,8 @@ class Classes:
         self._types: dict[int, Type] = {}
         self._layouts: dict[Type, int] = {}
         self._shared: set[Type] = set()
+        self.generics: dict[int, dict[int, list[int]]] | None = None
+        """One who asks for thousands of layouts sets this, and each image's instances are then read once."""
 
     def forget(self) -> None:
         """An image has gone, and its classes with it."""
@@ -42,6 +44,8 @@ class Classes:
 
     def method_of(self, method: RuntimeMethod, context: int | None = None) -> Method | None:
         """None without metadata. In shared code, `context` is the frame's generic context, if it is known."""
+        if not method.klass:
+            return self._method_by_token(method)
         owner = self.type_of(method.klass)
         if owner.module is None or owner.module.assembly is None:
             return None
@@ -99,6 +103,13 @@ class Classes:
             return None
         return memory.pointer(vtable + VTable.SLOTS + 8 * memory.int32(klass + Class.VTABLE_SIZE))
 
+    def _method_by_token(self, method: RuntimeMethod) -> Method | None:
+        module = self._images.modules.get(method.image)
+        if module is None or module.assembly is None:
+            return None
+        definition = module.assembly.method(method.token)
+        return self._system.method(self._system.named(module, definition.declaring_type), definition)
+
     def _instantiate(
         self, method: RuntimeMethod, owner: Type, arguments: list[Type], context: int
     ) -> tuple[Type, list[Type]]:
@@ -112,7 +123,10 @@ class Classes:
         elif method.is_static or owner.is_value_type:
             vtable = context
         else:
-            vtable = memory.pointer(context) & ~layout.Object.TAG_MASK
+            vtable = memory.pointer(context)
+            if vtable & layout.Object.FORWARDED:
+                vtable = memory.pointer(vtable & ~layout.Object.TAG_MASK)
+            vtable &= ~layout.Object.TAG_MASK
         return self.type_of(self.declaring(memory.pointer(vtable + VTable.CLASS), owner)), arguments
 
     def _decode(self, address: int, depth: int) -> Type:
@@ -189,14 +203,20 @@ class Classes:
                 yield from self._generic_instances(image, klass) if type.arguments else (klass,)
 
     def _generic_instances(self, image: int, definition: int) -> Iterator[int]:
+        generics = {} if self.generics is None else self.generics
+        if image not in generics:
+            generics[image] = self._read_generics(image)
+        places = (generic + Generic.CLASS_INSTANCE for generic in generics[image].get(definition, ()))
+        return filter(None, map(self._memory.pointer, places))
+
+    def _read_generics(self, image: int) -> dict[int, list[int]]:
         memory = self._memory
+        found: dict[int, list[int]] = {}
         for node in memory.chain(memory.pointer(image + Image.SETS), layout.List.NEXT):
             table = memory.pointer(memory.pointer(memory.pointer(node) + Image.SET_GENERIC_CLASSES))
             size = memory.int32(table + ConcurrentTable.SIZE)
             for generic in memory.pointers(memory.pointer(table + ConcurrentTable.PAIRS), 2 * size)[::2]:
                 if generic in (0, ConcurrentTable.TOMBSTONE):
                     continue
-                if memory.pointer(generic + Generic.CLASS_DEFINITION) == definition and (
-                    klass := memory.pointer(generic + Generic.CLASS_INSTANCE)
-                ):
-                    yield klass
+                found.setdefault(memory.pointer(generic + Generic.CLASS_DEFINITION), []).append(generic)
+        return found

@@ -9,6 +9,7 @@ from mono_dap.engine.native.runtime.bodies import Body, RuntimeMethod, entry_of_
 from mono_dap.engine.native.runtime.layout import JitInfo, JitTable
 from mono_dap.engine.native.runtime.memory import MAX_CHAIN, BadMemory
 from mono_dap.engine.native.runtime.mono import Mono
+from mono_dap.engine.native.runtime.precompiled import Precompiled
 
 
 class CodeMap:
@@ -16,6 +17,7 @@ class CodeMap:
 
     def __init__(self, mono: Mono) -> None:
         self._mono = mono
+        self.precompiled = Precompiled(mono)
         self._chunks: dict[tuple[int, bytes], list[Body]] = {}
         self._known: dict[tuple[int, ...], Body] = {}
         self._ordered: list[Body] = []
@@ -43,7 +45,11 @@ class CodeMap:
         self._refresh()
         index = bisect_right(self._starts, address)
         body = self._ordered[index - 1] if index else None
-        return body if body and address < body.start + body.size else None
+        body = body if body and address < body.start + body.size else None
+        if body and (body.is_jit_compiled or body.homes):
+            return body
+        precompiled = self.precompiled.find(address)
+        return precompiled if precompiled and precompiled.method else body
 
     def bodies(self) -> list[Body]:
         """All of them, in the order of their addresses."""

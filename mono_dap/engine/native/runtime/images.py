@@ -35,7 +35,11 @@ class Images:
         memory, symbols = self._memory, self._symbols.pop(image, None)
         if image in self.modules or memory.unsigned(image + Image.FLAGS, 1) & Image.NOT_RUNNABLE:
             return None
-        name, path, mvid = (self._text(image, each) for each in (Image.ASSEMBLY_NAME, Image.PATH, Image.MVID))
+        path, mvid = self._text(image, Image.PATH), self._text(image, Image.MVID)
+        try:
+            name = self._text(image, Image.ASSEMBLY_NAME)
+        except BadMemory:  # It is in the assembly's file, which a core file lacks.
+            name = os.path.splitext(os.path.basename(path))[0]
         if not name:
             return None
         self._builds[image] = mvid = mvid.lower()

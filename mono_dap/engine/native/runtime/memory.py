@@ -87,17 +87,44 @@ class Cursor:
             raise BadMemory(self._address)
         return self._data[self.position - size : self.position]
 
+    def rest(self) -> bytes:
+        return self.take(len(self._data) - self.position)
+
     def byte(self) -> int:
-        return self.take(1)[0]
+        try:
+            byte = self._data[self.position]
+        except IndexError:
+            return self.take(1)[0]
+        self.position += 1
+        return byte
 
     def uleb(self) -> int:
-        value = 0
-        for shift in range(0, 35, 7):
+        if (value := self.byte()) < 0x80:
+            return value
+        value &= 0x7F
+        for shift in (7, 14, 21, 28):
             byte = self.byte()
             value |= (byte & 0x7F) << shift
             if byte < 0x80:
                 return value
         raise BadMemory(self._address)
+
+    def slebs(self, count: int) -> list[int]:
+        """Many at once, which is several times quicker."""
+        numbers: list[int] = []
+        value = shift = 0
+        while len(numbers) < count:
+            # Each number that is still to come has at least one more byte.
+            for byte in self.take(count - len(numbers)):
+                if byte < 0x80:
+                    numbers.append(value | ((byte ^ 0x40) - 0x40) << shift)
+                    value = shift = 0
+                elif shift < 28:
+                    value |= (byte & 0x7F) << shift
+                    shift += 7
+                else:
+                    raise BadMemory(self._address)
+        return numbers
 
     def sleb(self) -> int:
         start = self.position

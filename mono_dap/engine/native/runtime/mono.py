@@ -68,13 +68,13 @@ class Mono:
         return [domain for domain in domains if domain]
 
     def images(self) -> list[int]:
-        """Those of every domain's assemblies, oldest first."""
+        """Those of every domain's assemblies."""
         memory, images = self.memory, []
         for domain in self.domains():
             # The domain may be half made, or half freed.
             with suppress(BadMemory):
                 nodes = memory.chain(memory.pointer(domain + layout.Domain.ASSEMBLIES), layout.List.NEXT)
-                for assembly in map(memory.pointer, reversed(list(nodes))):
+                for assembly in map(memory.pointer, nodes):
                     image = memory.pointer(assembly + layout.Assembly.IMAGE)
                     if memory.pointer(image + layout.Image.ASSEMBLY) == assembly:
                         images.append(image)

@@ -26,7 +26,9 @@ class Reader:
 
     def survey(self) -> tuple[list[Module], list[Module]]:
         """Without hooks, reads which modules have come and which have gone."""
-        added, removed = self.images.survey(self.mono.images())
+        images = self.mono.images()
+        self.code.precompiled.survey(images)
+        added, removed = self.images.survey(images)
         if added or removed:
             self.classes.forget()
         return added, removed

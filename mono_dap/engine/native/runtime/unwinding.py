@@ -1,13 +1,14 @@
 """Mono's unwind data, as standard DWARF call frame programs."""
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.bodies import Body
 from mono_dap.engine.native.runtime.layout import UnwindTable
 from mono_dap.engine.native.runtime.memory import BadMemory, Cursor
 from mono_dap.engine.native.runtime.mono import Mono, UnknownRuntime
+from mono_dap.engine.native.runtime.precompiled import PrecompiledBody
 
 _ADVANCE, _OFFSET = 1, 2
 _ADVANCE_4 = 0x04
@@ -17,6 +18,7 @@ _MIN_CAPACITY = 16
 _MAX_PROGRAM = 4096
 
 
+@lru_cache(maxsize=4096)
 def standard_program(program: bytes, epilogue: int, address: int) -> bytes:
     """Replaces Mono's one opcode of its own, which lets methods of different lengths share a program."""
     cursor = Cursor(program, address)
@@ -50,6 +52,8 @@ class UnwindPrograms:
         self._memory = mono.memory
 
     def of(self, body: Body) -> bytes:
+        if isinstance(body, PrecompiledBody):
+            return standard_program(body.unwind_program, body.epilogue, body.start)
         _, length, entries = self._header(self._table)
         if body.unwind_index >= length:
             raise BadMemory(body.start)

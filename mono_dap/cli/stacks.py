@@ -1,0 +1,45 @@
+"""Print what every thread of a running Mono process, or of a core file, is doing."""
+
+import argparse
+import os
+import signal
+import sys
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--pid", type=int, metavar="N", help="a process, which is paused only for a moment")
+    target.add_argument("--core", metavar="FILE", help="a core file, from a crash or from gcore")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--symbol-search-path",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="where assemblies, symbols or the runtime are now, like symbolSearchPaths; may be repeated",
+    )
+
+
+def execute(options: argparse.Namespace) -> int:
+    from contextlib import ExitStack
+
+    from mono_dap.cli import stack_report
+    from mono_dap.engine.errors import DebugError
+    from mono_dap.engine.native import dumping
+
+    search_paths = tuple(options.symbol_search_path)
+    try:
+        with ExitStack() as files:
+            if options.core is None:
+                stacks = dumping.of_process(options.pid, search_paths, files)
+            else:
+                stacks = dumping.of_core(options.core, search_paths, files)
+            groups = stack_report.grouped(stacks)
+        print((stack_report.as_json if options.json else stack_report.as_text)(groups), flush=True)
+    except DebugError as error:
+        print(f"mono-dap: {error}".replace("symbolSearchPaths", "--symbol-search-path"), file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails too.
+        return 128 + signal.SIGPIPE
+    return 0
