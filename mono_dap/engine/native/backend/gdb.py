@@ -5,7 +5,7 @@ import os
 import re
 import signal
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import pairwise
 
 import trio
@@ -86,6 +86,7 @@ class Gdb:
         self._values = Values(self._mi)
         self._fault: tuple[Stopped, Reply] | None = None
         """A stop whose address is being asked for."""
+        self._files = ExitStack()
         self._core_signal = 0
         self._one_thread = False
         self._pid = 0
@@ -104,7 +105,8 @@ class Gdb:
             self._mi.tell(_console(f"handle {handling}"))
 
     async def follow(self) -> None:
-        self._report.send_nowait(await self._mi.run())
+        with self._files:
+            self._report.send_nowait(await self._mi.run())
 
     @property
     def threads(self) -> Sequence[int]:
@@ -126,10 +128,8 @@ class Gdb:
             await self._mi.ask(_console(f"file -- {_file_argument(executable)}")).line()
             # Versions of gdb differ on how a core's name is quoted, so it gets one that needs no quoting.
             file = os.open(core, os.O_RDONLY)
-            try:
-                await self._mi.ask(f"-target-select core /proc/{os.getpid()}/fd/{file}").line()
-            finally:
-                os.close(file)
+            self._files.callback(os.close, file)
+            await self._mi.ask(f"-target-select core /proc/{os.getpid()}/fd/{file}").line()
         except (CommandFailed, OSError) as error:
             reason = error.reason if isinstance(error, CommandFailed) else error.strerror
             raise DebugError(f"gdb cannot open the core file {core}: {reason}.") from None
@@ -298,6 +298,7 @@ class Gdb:
 
     def _prepare_to_run(self, *, one_thread: bool) -> None:
         self._values.forget()
+        self._spots.before_running()
         if one_thread != self._one_thread:
             self._one_thread = one_thread
             self._mi.tell(f"-gdb-set scheduler-locking {'on' if one_thread else 'off'}")

@@ -20,6 +20,7 @@ class Spots:
         self._addresses: dict[int, set[int]] = {}
         self._watches: dict[int, int] = {}
         """How many debug registers each takes."""
+        self._runs = 0
 
     async def add(self, spot: SourceSpot | FunctionSpot | AddressSpot) -> Placed:
         match spot:
@@ -38,13 +39,16 @@ class Spots:
 
     async def watch(self, address: int, size: int) -> int:
         pieces = rules.watch_pieces(address, size, self._watches.values())
-        reads = "+".join(f"*({INTEGER_TYPES[width]}*){start:#x}" for start, width in pieces)
-        # gdb reports only writes that change the expression's value, so this one's always changes.
-        self._mi.tell("-data-evaluate-expression $writes=$_isvoid($writes)?0:$writes")
-        reply = await self._mi.ask(f"-break-watch {quote(f'({reads})*0+(++$writes)')}").get()
+        reads = "".join(f",(long)*({INTEGER_TYPES[width]}*){start:#x}" for start, width in pieces)
+        self._count_run()
+        reply = await self._mi.ask(f'-break-watch "{{$runs{reads}}}"').get()
         number = int(reply["wpt"]["number"])
         self._watches[number] = len(pieces)
         return number
+
+    def before_running(self) -> None:
+        if self._watches:
+            self._count_run()
 
     def remove(self, spot: int) -> None:
         self._addresses.pop(spot, None)
@@ -53,7 +57,7 @@ class Spots:
 
     def hit(self, line: str, address: int | None) -> tuple[int, ...]:
         """Those of a stop. gdb names only one of the breakpoints at an address."""
-        watches = map(int, _WATCH.findall(line)) if self._watches else ()
+        watches = sorted(set(map(int, _WATCH.findall(line)))) if self._watches else ()
         return (*(spot for spot, places in self._addresses.items() if address in places), *watches)
 
     def modified(self, line: str) -> SpotBound | None:
@@ -62,6 +66,11 @@ class Spots:
             return None
         placed = self._note(parse(line)[1]["bkpt"])
         return SpotBound(placed.id, placed.path, placed.line) if placed.is_bound and not before else None
+
+    def _count_run(self) -> None:
+        """gdb reports only a write that changes the watched expression, so this is part of each one."""
+        self._runs += 1
+        self._mi.tell(f"-data-evaluate-expression $runs={self._runs}L")
 
     def _note(self, record: Payload) -> Placed:
         number = int(record["number"])

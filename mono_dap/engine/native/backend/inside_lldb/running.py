@@ -18,7 +18,6 @@ from .common import Refusal, check, command, lldb
 from .looking import Looking
 from .points import Points
 
-_DEATH_BY_SIGNAL = re.compile(r"read packet: \$X")
 _MOVES = {
     "instruction": lambda thread: thread.StepInstruction(False),
     "instruction over": lambda thread: thread.StepInstruction(True),
@@ -172,7 +171,7 @@ class Running:
         # The API gives the same status for an exit with 9 as for a death by SIGKILL.
         history = command(self._debugger, "process plugin packet history")
         self._update_threads([])
-        self._send("exited", code + 128 * bool(_DEATH_BY_SIGNAL.search(history)))
+        self._send("exited", code + 128 * bool(re.search(rf"read packet: \$X{code:02x}[;#]", history)))
 
     def _report_kept(self) -> bool:
         while self._kept:

@@ -23,6 +23,7 @@ _SETTINGS = (
     "target.auto-import-clang-modules false",
     "target.process.thread.step-out-avoid-nodebug false",
     "symbols.enable-external-lookup false",
+    "plugin.process.gdb-remote.use-libraries-svr4 false",  # Its XML cannot hold every file name.
     "plugin.jit-loader.gdb.enable off",
     "plugin.process.gdb-remote.packet-timeout 60",
 )
