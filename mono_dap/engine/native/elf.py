@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from construct import Const, Default, Int8ul, Int16ul, Int32ul, Int64ul, Padding, Struct
 from msgspec import Struct as Record
 
+from mono_dap.engine.errors import DebugError
+
 _FILE_HEADER = Struct(
     Const(b"\x7fELF\x02\x01\x01"),  # 64 bits, little-endian, version 1
     Padding(9),
@@ -114,7 +116,8 @@ def write(
     for run in _runs(functions, 0 if debug_sections is None else _PAGE_SIZE):
         start, end = run[0].address, run[-1].address + run[-1].size
         section = sections.add(text, _NOBITS, sh_flags=_ALLOCATED_CODE, sh_addr=start, sh_size=end - start)
-        assert section <= MAX_FUNCTIONS
+        if section > MAX_FUNCTIONS:
+            raise DebugError("The compiled code lies in more places than an ELF file can list.")
         for function in run:
             name = strings.add(function.name)
             symbols += _SYMBOL.pack(name, _GLOBAL_FUNCTION, section, function.address, function.size)

@@ -91,7 +91,6 @@ _ATTRIBUTES = {
     "artificial": 0x34,
     "count": 0x37,
     "data_member_location": 0x38,
-    "decl_file": 0x3A,
     "decl_line": 0x3B,
     "declaration": 0x3C,
     "encoding": 0x3E,
@@ -142,7 +141,6 @@ def _parent(tag: str, **forms: str) -> Entry:
 _UNIT = {"name": "string", "producer": "string", "language": "udata"}
 _TYPED = {"name": "string", "type": "ref_addr"}
 _CODE = {"name": "string", "linkage_name": "string", "external": "flag", "low_pc": "addr", "high_pc": "data4"}
-_DECLARED = {"decl_file": "udata", "decl_line": "udata"}
 
 TYPES_UNIT = _parent("compile_unit", **_UNIT)
 CODE_UNIT = _parent("compile_unit", **_UNIT, low_pc="addr", ranges="sec_offset", stmt_list="sec_offset")
@@ -158,8 +156,8 @@ INCOMPLETE = _entry("structure_type", name="string", declaration="flag")
 MEMBER = _entry("member", **_TYPED, data_member_location="udata")
 ARRAY = _parent("array_type", type="ref_addr")
 DIMENSION = _entry("subrange_type", type="ref_addr", count="exprloc")
-PROCEDURE = _parent("subprogram", **_CODE, **_DECLARED)
-FUNCTION = _parent("subprogram", **_CODE, **_DECLARED, type="ref_addr")
+PROCEDURE = _parent("subprogram", **_CODE, decl_line="udata")
+FUNCTION = _parent("subprogram", **_CODE, decl_line="udata", type="ref_addr")
 PARAMETER = _entry("formal_parameter", **_TYPED, artificial="flag", location="sec_offset")
 LOST_PARAMETER = _entry("formal_parameter", **_TYPED, artificial="flag")
 BLOCK = _parent("lexical_block", ranges="sec_offset")

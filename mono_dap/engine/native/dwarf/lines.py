@@ -29,17 +29,13 @@ class LineProgram:
         self._files: dict[str, int] = {}
         self._code = bytearray()
 
-    def file(self, path: str) -> int:
-        """The number by which the unit knows a source file."""
-        return self._files.setdefault(path, len(self._files) + 1)
-
     def add(self, start: int, end: int, rows: Iterable[Row]) -> None:
         """The rows of one function, in the order of their addresses."""
         code = self._code
         code += _SET_ADDRESS + U64(start)
         address, file, line, is_statement = start, 1, 1, True
         for row in rows:
-            if (number := self.file(row.path)) != file:
+            if (number := self._files.setdefault(row.path, len(self._files) + 1)) != file:
                 code += _SET_FILE + uleb(number)
             if row.is_statement != is_statement:
                 code += _NEGATE_STMT

@@ -45,17 +45,15 @@ def take(pid: int, search_paths: tuple[str, ...]) -> Snapshot:
 def _snapshot(reader: Reader) -> Snapshot:
     bodies = _bodies(reader)
     reader.survey()  # After the tables, so that all their code has its module.
+    reader.classes.generics = {}
     methods = [body for body in bodies if body.method and not body.method.wrapper]
-    # The flags hold for the whole process, and leave their marks on its code.
-    is_exact = any(map(_has_sites, methods))
-    keeps_variables = any(body.homes for body in methods)
     types = Types(reader, units.TYPES_ENTRY)
     functions: dict[Body, elf.Function] = {}
     described: dict[Body, tuple[Module, Subprogram]] = {}
     for body in bodies:
         with suppress(BadMemory):
             unwind = reader.unwinding.of(body)
-            if found := _describe(reader, body, types, is_exact):
+            if found := _describe(reader, body, types):
                 described[body] = found
             name = found[1].name if found else _bare_name(reader, body)
             functions[body] = elf.Function(name, body.start, body.size, unwind)
@@ -76,7 +74,7 @@ def _snapshot(reader: Reader) -> Snapshot:
         len(listed),
         with_lines,
         sum(bool(code.blocks or any(each.location for each in code.parameters)) for _, code in kept),
-        _flag_notes(is_exact, keeps_variables) + _module_notes(reader, methods),
+        _flag_notes(methods) + _module_notes(reader, methods),
     )
 
 
@@ -89,19 +87,13 @@ def _bodies(reader: Reader) -> list[Body]:
     raise DebugError("The runtime's table of compiled code cannot be read: stop the process and try again.")
 
 
-def _has_sites(body: Body) -> bool:
-    with suppress(BadMemory):
-        return body.entry is not None
-    return False
-
-
-def _describe(reader: Reader, body: Body, types: Types, is_exact: bool) -> tuple[Module, Subprogram] | None:
+def _describe(reader: Reader, body: Body, types: Types) -> tuple[Module, Subprogram] | None:
     if body.method is None or body.method.wrapper:
         return None
     try:
         method = reader.classes.method_of(body.method)
         if method is not None:
-            return method.module, subprograms.describe(body, method, types, is_exact=is_exact)
+            return method.module, subprograms.describe(body, method, types)
     except Disconnected:
         raise
     except (DebugError, SymbolError):
@@ -119,8 +111,10 @@ def _bare_name(reader: Reader, body: Body) -> str:
     return f"{'wrapper.' if body.method.wrapper else ''}{owner}.{body.name}"
 
 
-def _flag_notes(is_exact: bool, keeps_variables: bool) -> list[str]:
-    if not is_exact:
+def _flag_notes(methods: list[Body]) -> list[str]:
+    """The flags hold for the whole process, and leave their marks on its code."""
+    keeps_variables = any(body.homes for body in methods)
+    if not any(body.is_exact for body in methods):
         lacking = "MONO_DEBUG=gen-seq-points" + ("" if keeps_variables else " and --debug=mdb-optimizations")
         return [f"The process lacks {lacking}, so the file has no lines or variables: {_START_IT_SO}"]
     if not keeps_variables:

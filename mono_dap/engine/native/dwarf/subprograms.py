@@ -49,9 +49,9 @@ class Subprogram(Struct):
     rows: list[Row]
 
 
-def describe(body: Body, method: Method, types: Types, *, is_exact: bool) -> Subprogram:
+def describe(body: Body, method: Method, types: Types) -> Subprogram:
     """Unless the runtime's points are exact, no line or block can be placed."""
-    spans = [span for span in body.spans() if span[0] < span[1]] if is_exact else []
+    spans = [span for span in body.spans() if span[0] < span[1]] if body.is_exact else []
     symbols = method.symbols if spans else None
     homes = (spans and body.homes) or Homes([], [], [])
     owner = method.owner

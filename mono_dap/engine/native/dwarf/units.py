@@ -52,12 +52,10 @@ class Sections:
         return offset
 
     def _subprogram(self, code: Subprogram, lines: LineProgram) -> bytes:
-        declared = (0, 0)
         if code.rows:
             lines.add(code.start, code.start + code.size, code.rows)
-            declared = (lines.file(code.rows[0].path), code.rows[0].line)
         # Without a linkage name, gdb appends the parameters' types, spelled as in C++.
-        head = (code.name, code.name, True, code.start, code.size, *declared)
+        head = (code.name, code.name, True, code.start, code.size, code.rows[0].line if code.rows else 0)
         entries = dw.PROCEDURE(*head) if code.result is None else dw.FUNCTION(*head, code.result)
         for index, parameter in enumerate(code.parameters):
             common = (parameter.name, parameter.type, code.has_this and not index)
