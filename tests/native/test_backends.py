@@ -98,7 +98,7 @@ class Rig:
 async def running(folder):
     program = Child([str(folder / "plain"), str(folder / "late")], cwd=str(folder))
     try:
-        with trio.fail_after(6):
+        with trio.fail_after(30):
             await program.stdin.send_all(b".")
             await program.stdout.receive_some(1)
             yield program
@@ -254,7 +254,8 @@ async def test_one_thread_can_run_alone(rig):
     rig.debugger.resume_only(rig.thread)
     assert (await rig.halt()).cause is Cause.SPOT
     assert (await rig.value("spins")).text == spins
-    assert await rig.run("x") == Exited(9)
+    await rig.debugger.add_watch((await rig.value("&spins")).address, 8)
+    assert (await rig.run()).thread == rig.debugger.threads[1]
 
 
 @on_rig

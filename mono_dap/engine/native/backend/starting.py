@@ -41,7 +41,7 @@ async def start(debugger: Kind | None, path: str | None, *, attached: bool) -> A
         if attached:
             with trio.move_on_after(_DETACH_SECONDS, shield=True), suppress(ProcessLookupError):
                 child.stdin.close()
-                os.kill(child.pid, signal.SIGTERM)
+                os.kill(child.pid, signal.SIGHUP)
                 async for _ in child.stdout:
                     pass
         await child.aclose()
@@ -75,6 +75,10 @@ def _newest(kind: Kind) -> str | None:
 
 
 def _leave_with_parent() -> None:
-    """gdb does not read its input while the process runs, but SIGTERM makes it detach at any time."""
+    """gdb does not read its input while the process runs, but SIGHUP makes it detach at any time.
+
+    SIGTERM would also cut the detaching short, and leave watchpoints behind.
+    """
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_IGN)
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGHUP)

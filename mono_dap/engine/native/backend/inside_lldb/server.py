@@ -106,7 +106,7 @@ class Server:
 
 def main() -> None:
     """The end of the input is the only order to leave, since that must begin with detaching."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         Server().serve()
     finally:
