@@ -127,7 +127,9 @@ class Runtime:
 
     def require_calls(self, what: str) -> None:
         if not self.engine.can_call:
-            raise Unsupported(f"{what} needs a call into the program, which only the soft engine can make.")
+            raise Unsupported(
+                f"{what} needs a call into the program, which only the soft engine can make, at a stop in C#."
+            )
 
     async def _attempt(
         self, method: Method, this: Value | None, arguments: Sequence[Value], virtual: bool

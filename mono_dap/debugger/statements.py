@@ -9,7 +9,7 @@ from mono_dap.debugger.generated import CURRENT_FIELDS, is_move_next
 from mono_dap.debugger.sources import stopping_offsets
 from mono_dap.engine.interface import ManagedFrame, StepDepth
 from mono_dap.engine.types import Method
-from mono_dap.symbols import ClauseKind, GenericSig, MethodDef, NamedSig, TypeSig
+from mono_dap.symbols import ClauseKind, GenericSig, NamedSig, TypeSig
 
 if TYPE_CHECKING:
     from mono_dap.symbols.il import Instruction
@@ -46,16 +46,16 @@ def _instructions(method: Method, start: int, end: int | None) -> "list[Instruct
 def calls(method: Method, start: int = 0, end: int | None = None) -> list[Call]:
     from mono_dap.symbols import il
 
-    found = []
+    found, assembly = [], method.definition.assembly
     for each in _instructions(method, start, end):
         if each.name in il.CALLS:
-            callee = il.member(method.definition.assembly, each.token)
+            callee = il.member(assembly, each.token)
             takes_sequence = any(
                 _simple_name(each).startswith("IEnumera") for each in callee.parameters or ()
             )
             may_enumerate = callee.name == "MoveNext" or (takes_sequence and not callee.definition)
-            target = callee.definition
-            entry = target.pinvoke_entry if isinstance(target, MethodDef) and target.is_pinvoke else None
+            target = assembly.method(callee.definition) if callee.definition else None
+            entry = target.pinvoke_entry if target and target.is_pinvoke else None
             found.append(
                 Call(each.offset, each.end, callee.name, _simple_name(callee.owner), may_enumerate, entry)
             )

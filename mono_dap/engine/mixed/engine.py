@@ -135,14 +135,15 @@ class MixedEngine:
         elif isinstance(event, events.Halt):
             turns.note_freeze()
             is_news = isinstance(event, events.SpotHit | events.Crashed | events.StepEnded)
-            if not is_news or self._calls or await machine.passes(event):
+            halt = await machine.outcome(event) if is_news and not self._calls else None
+            if halt is None:
                 await turns.thaw(native)
                 return
             pairing.is_stale |= not pairing.knows(event.thread)
             if pairing.is_stale:
                 with trio.move_on_after(_AGENT_SECONDS), turns.agent_awake():
                     await pairing.refresh()
-            turns.report(native, structs.replace(event, thread=pairing.public(event.thread)))
+            turns.report(native, structs.replace(halt, thread=pairing.public(event.thread)))
 
     # Running
 

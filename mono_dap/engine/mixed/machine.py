@@ -28,8 +28,8 @@ class MixedMachine:
         self._machine = native.machine
         self._stacks: dict[int, list[tuple[Frame, Frame | None]]] = {}
         self._by_instruction = False
-        self._take_off: tuple[int, int, StepDepth] | None = None
-        """A step that starts once its thread has left the agent: the spot for that, the thread, the depth."""
+        self._take_off: tuple[int, int, StepDepth | None] | None = None
+        """A step that waits for its thread to leave the agent: the spot, the thread, and what is left."""
 
     def forget_stacks(self) -> None:
         self._stacks = {}
@@ -54,12 +54,15 @@ class MixedMachine:
                     await self._soft.arm_entry(thread, modules)
             return
         address = next((frame.address for frame in await self.native_frames(thread) if frame.address), None)
-        (placed,) = (
-            await self._machine.add_spots([AddressSpot(address)]) if address else ["It has no frames."]
-        )
+        here, after = await self._machine.disassemble(address, 0, 2) if address else (None, None)
+        if here is None or after is None:
+            raise DebugError(f"Thread {thread} has no code to step through.")
+        # The agent returns to a nop that ends its own code, where no breakpoint can be.
+        is_whole_step = here.text.strip() == "nop"
+        (placed,) = await self._machine.add_spots([AddressSpot((after if is_whole_step else here).address)])
         if isinstance(placed, str):
             raise DebugError(f"Thread {thread} cannot be stepped: {placed}")
-        self._take_off = placed.id, native, depth
+        self._take_off = placed.id, native, None if is_whole_step and depth is not StepDepth.OUT else depth
 
     async def disarm_step(self) -> None:
         take_off, self._take_off = self._take_off, None
@@ -67,18 +70,22 @@ class MixedMachine:
             await self._machine.remove_spots([take_off[0]])
         await self.native.disarm_step()
 
-    async def passes(self, halt: Halt) -> bool:
-        """Whether a native halt is only a stage of a step, which goes on when it is answered."""
+    async def outcome(self, halt: Halt) -> Halt | None:
+        """What a native halt comes to. None if it is only a stage of a step, which goes on afterwards."""
         if isinstance(halt, SpotHit) and self._take_off and self._take_off[0] in halt.spots:
             _, thread, depth = self._take_off
-            if thread == halt.thread:
-                await self.disarm_step()
-                await self._machine.arm_native_step(thread, depth, (), by_instruction=self._by_instruction)
-            return thread == halt.thread or len(halt.spots) == 1
+            if thread != halt.thread:
+                return halt
+            await self.disarm_step()
+            if depth is None:
+                return StepEnded(thread)
+            await self._machine.arm_native_step(thread, depth, (), by_instruction=self._by_instruction)
+            return None
         if isinstance(halt, StepEnded) and not self._by_instruction:
             # Back in managed code, it is for the agent's breakpoints to end the step.
-            return isinstance(next(iter(await self._machine.native_frames(halt.thread)), None), ManagedFrame)
-        return False
+            top = next(iter(await self._machine.native_frames(halt.thread)), None)
+            return None if isinstance(top, ManagedFrame) else halt
+        return halt
 
     async def native_frames(self, thread: int) -> Sequence[Frame]:
         if self._turns.is_native:
@@ -131,7 +138,10 @@ class MixedMachine:
     async def _native_object(self, target: Object) -> Object:
         if self._turns.is_native:
             return target
-        return self.native.object_at(await self._soft.object_address(target))
+        found = self.native.object_at(await self._soft.object_address(target))
+        if not isinstance(found, Object):
+            raise DebugError("The native debugger cannot read this object.")
+        return found
 
     async def _native_spot(self, spot: Spot) -> Spot:
         if not isinstance(spot, DataSpot):

@@ -30,7 +30,7 @@ from mono_dap.engine.soft.wire import (
 )
 
 _SUSPEND_NONE, _SUSPEND_ALL = 0, 2
-_COUNT, _THREAD_ONLY, _LOCATION_ONLY, _EXCEPTION_ONLY, _STEP, _ASSEMBLY_ONLY = 1, 3, 7, 8, 10, 11
+_COUNT, _LOCATION_ONLY, _EXCEPTION_ONLY, _STEP, _ASSEMBLY_ONLY = 1, 7, 8, 10, 11
 _SKIP_HIDDEN_AND_STEP_THROUGH = 2 | 4
 _NO_BREAKPOINTS, _SINGLE_THREADED, _RETURN_THIS, _RETURN_ARGUMENTS, _VIRTUAL = 1, 2, 4, 8, 16
 _MAX_REMEMBERED_OBJECTS = 5_000
@@ -236,9 +236,9 @@ class Agent:
         step = bytes([_STEP]) + self._held_thread(thread) + _ints(0, depth, _SKIP_HIDDEN_AND_STEP_THROUGH)
         return self._request(EventKind.STEP, True, step, self._assembly_filter(assemblies))
 
-    def watch_entries(self, thread: int, assemblies: Sequence[int]) -> Reply[int]:
-        only = bytes([_THREAD_ONLY]) + self._thread(thread)
-        return self._request(EventKind.METHOD_ENTRY, True, only, self._assembly_filter(assemblies))
+    def watch_entries(self, assemblies: Sequence[int]) -> Reply[int]:
+        """On every thread: the agent's thread filter never matches."""
+        return self._request(EventKind.METHOD_ENTRY, True, self._assembly_filter(assemblies))
 
     def _assembly_filter(self, assemblies: Sequence[int]) -> bytes:
         return bytes([_ASSEMBLY_ONLY]) + _ints(len(assemblies)) + self._assemblies.pack(*assemblies)

@@ -48,7 +48,8 @@ class SoftEngine(SoftData):
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step_id = 0
-        self._step_kind = EventKind.STEP
+        self._entering: int | None = None
+        """The thread, if the step is one that waits for a method's entry."""
         self.socket_inode = agent.socket_inode
         self.thread_records = self._threads.records
         self._last_throw: tuple[int, int, list[tuple[int, int]]] | None = None
@@ -97,9 +98,10 @@ class SoftEngine(SoftData):
                 return self._hits.hit(thread, [each.request for each in report.events])
             case EventKind.STEP:
                 return await self._stepped(event)
-            case EventKind.METHOD_ENTRY if event.request == self._step_id:
+            case EventKind.METHOD_ENTRY if (
+                thread := await self._threads.number(event.thread)
+            ) == self._entering:
                 await self.disarm_step()
-                thread = await self._threads.number(event.thread)
                 frames = (await self._stacks.of(thread)).frames
                 frames[:1] = [structs.replace(top, il_offset=METHOD_ENTRY) for top in frames[:1]]
                 return events.StepEnded(thread)
@@ -227,10 +229,8 @@ class SoftEngine(SoftData):
         assemblies = await self._modules.any_ids(modules)
         await self.disarm_step()
         with trio.CancelScope(shield=True):
-            self._step_id = await self._agent.watch_entries(
-                self._threads.object(thread), [*assemblies.values()]
-            )
-            self._step_kind = EventKind.METHOD_ENTRY
+            self._step_id = await self._agent.watch_entries([*assemblies.values()])
+            self._entering = thread
 
     async def is_parked(self, thread: int) -> bool:
         """Whether a halted thread is waiting inside the agent, rather than in C code that it called."""
@@ -241,8 +241,10 @@ class SoftEngine(SoftData):
 
     async def disarm_step(self) -> None:
         if self._step_id:
-            self._agent.clear_request(self._step_kind, self._step_id)
-            self._step_id, self._step_kind = 0, EventKind.STEP
+            self._agent.clear_request(
+                EventKind.METHOD_ENTRY if self._entering else EventKind.STEP, self._step_id
+            )
+            self._step_id, self._entering = 0, None
             self._flush_if_running()
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:

@@ -48,9 +48,6 @@ class Threads:
                     self._numbers[handle] = self.add(other)
         return self.add(handle)
 
-    def object(self, number: int) -> int:
-        return self._objects.get(number, 0)
-
     async def records(self, known: Container[int]) -> dict[int, int]:
         """The address of the runtime's record of each thread that is not known yet."""
         agent = self._agent
