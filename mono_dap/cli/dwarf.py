@@ -4,7 +4,6 @@ import argparse
 import gc
 import os
 import sys
-from contextlib import suppress
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -23,22 +22,16 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from mono_dap.engine.errors import DebugError
     from mono_dap.engine.native.dwarf.snapshot import take
+    from mono_dap.symbols import SymbolError
+    from mono_dap.symbols.publishing import check_destination, publish
 
     gc.disable()  # All that is read stays in use, so collections would only take time.
     path = options.output
     try:
-        if os.path.lexists(path) and not options.force:
-            raise DebugError(f"{path} exists already; pass --force to replace it.")
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise DebugError(f"{path} is not a regular file; choose another with --output.")
+        check_destination(path, force=options.force)
         snapshot = take(options.pid, tuple(options.symbol_search_path))
-        try:
-            _publish(path, snapshot.content, options.force)
-        except OSError as error:
-            raise DebugError(
-                f"Cannot write {path} ({error.strerror}); choose another with --output."
-            ) from None
-    except DebugError as error:
+        publish(path, snapshot.content, force=options.force)
+    except (DebugError, SymbolError) as error:
         print(f"mono-dap: {error}", file=sys.stderr)
         return 1
     for note in snapshot.notes:
@@ -49,16 +42,3 @@ def execute(options: argparse.Namespace) -> int:
     )
     sys.stdout.buffer.write(os.fsencode(summary))
     return 0
-
-
-def _publish(path: str, content: bytes, replace: bool) -> None:
-    """The file appears whole or not at all, and a gdb that has the old one mapped keeps it."""
-    draft = os.path.join(os.path.dirname(path), f".{os.urandom(16).hex()}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            file.write(content)
-        # Unlike a rename, a link fails if the file has appeared in the meantime.
-        (os.replace if replace else os.link)(draft, path)
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)

@@ -87,7 +87,7 @@ class Inspector:
 
     async def is_true(self, frame: Frame, condition: str) -> bool:
         if isinstance(frame, ForeignFrame):
-            return await self.text_of(frame, f"({condition}) ? 1 : 0") == "1"
+            return await self.text_of(frame, f"(int)!!({condition})") == "1"
         value, _ = await self.evaluate(frame, condition, as_condition=True)
         return isinstance(value, Primitive) and bool(value.value)
 

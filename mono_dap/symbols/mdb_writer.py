@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import struct
 import uuid
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mono_dap.symbols import mdb
 from mono_dap.symbols.binary import SymbolError
 from mono_dap.symbols.interface import HIDDEN_LINE, MethodSymbols
 from mono_dap.symbols.model import Document, Scope, SequencePoint
+from mono_dap.symbols.publishing import check_destination, publish
 
 if TYPE_CHECKING:
     from mono_dap.symbols.assembly import Assembly
@@ -30,20 +29,8 @@ def convert_to_mdb(assembly: Assembly, path: str, *, force: bool = False) -> Non
         raise SymbolError(assembly.symbols_problem)
     if symbols.format == "mdb":
         raise SymbolError(f"{assembly.label} has no Portable PDB to convert; its symbols are an MDB already.")
-    if not force and os.path.lexists(path):
-        raise SymbolError(f"{path} exists already; pass --force to replace it.")
-    data = write_mdb(assembly.mvid, symbols.documents, symbols.methods())
-    draft = os.path.join(os.path.dirname(path), f".{uuid.uuid4().hex}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            file.write(data)
-        # Unlike a rename, a link fails if the file has appeared in the meantime.
-        (os.replace if force else os.link)(draft, path)
-    except OSError as error:
-        raise SymbolError(f"Cannot write {path} ({error.strerror}); choose another with --output.") from error
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)
+    check_destination(path, force=force)
+    publish(path, write_mdb(assembly.mvid, symbols.documents, symbols.methods()), force=force)
 
 
 def write_mdb(mvid: str, documents: Sequence[Document], methods: Iterable[MethodSymbols]) -> bytes:

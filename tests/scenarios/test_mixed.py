@@ -6,7 +6,7 @@ import pytest
 
 from mono_dap.harness import RequestFailed
 from tests.support import toolchain
-from tests.support.debugging import assert_explains, each_engine, once, only
+from tests.support.debugging import assert_explains, each_engine, native_debugger, once, only
 
 C = toolchain.PROGRAMS / "interop.c"
 
