@@ -69,3 +69,25 @@ def test_steps_and_the_agent_take_turns(debugger):
             await child.aclose()
 
     trio.run(main)
+
+
+def test_faults_that_become_exceptions_pass_in_a_process_with_precompiled_code():
+    toolchain.tool("gdb")
+
+    async def main():
+        command = [toolchain.runtime("6.8"), "-O=-inline", toolchain.compile_csharp(SOURCE), "wait"]
+        child = Child(list(map(str, command)), env=environment())
+        try:
+            with trio.fail_after(30):
+                await child.stdout.receive_some()
+                async with native.attach(
+                    child.pid, debugger="gdb", debugger_path=None, search_paths=()
+                ) as engine:
+                    d = Driver(engine)
+                    await d.go(events.Paused)
+                    await child.stdin.send_all(b"\n")
+                    assert await d.finish() == 17
+        finally:
+            await child.aclose()
+
+    trio.run(main)

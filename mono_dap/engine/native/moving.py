@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 import trio
 
+from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import StepDepth
 from mono_dap.engine.modules import Module
-from mono_dap.engine.native.backend.interface import Backend, Move, Stopped
+from mono_dap.engine.native.backend.interface import Backend, DebuggerGone, Move, Stopped
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.stacks import Stacks
@@ -59,7 +60,15 @@ class Moves:
     async def advance(self, stop: Stopped) -> int | None:
         """The thread whose native step ends with this stop."""
         walk = self._walk
-        if walk is None or not await walk.advance(stop) or walk is not self._walk:
+        if walk is None:
+            return None
+        try:
+            has_ended = await walk.advance(stop)
+        except (DebuggerGone, Disconnected):
+            raise
+        except DebugError:
+            has_ended = True  # The debugger cannot read the code or the frame that the step has led to.
+        if not has_ended or walk is not self._walk:
             return None
         self.disarm()
         if walk.has_returned and self._reader.code.find(stop.address):

@@ -69,6 +69,7 @@ static class LowLevel
         int zero = 0;
         try { zero = ((Box)null).Count; } catch (NullReferenceException) { }
         try { zero = 1 / zero; } catch (DivideByZeroException) { }
+        // This one faults in the core library, which may have been compiled ahead of time.
         try { Math.DivRem(1, zero, out zero); } catch (DivideByZeroException) { }
     }
 
@@ -95,9 +96,7 @@ static class LowLevel
         Aside(Fill);
         work(0);
         Aside(Write);
-        GCHandle pin = default(GCHandle);
-        Aside(() => pin = GCHandle.Alloc(new byte[8], GCHandleType.Pinned));
-        Aside(() => { Box held = box; GC.Collect(0); GC.KeepAlive(held); });
+        Aside(() => { Box pinned = box; GC.Collect(0); GC.KeepAlive(pinned); });
         Aside(Write);
         GC.Collect(0);
         Aside(Write);
