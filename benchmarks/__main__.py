@@ -35,7 +35,7 @@ def main() -> None:
         for name in options.names or WORKLOADS:
             workload = WORKLOADS[name]
             print(f"{name}: {workload.measure.__doc__}\n  baseline: {workload.baseline.__doc__}")
-            for engine in engines:
+            for engine in engines if workload.has_engine else [""]:
                 subject = Subject(engine, options.runtime, Path(folder))
                 print(f"  {engine:8}{compare(workload, subject, options.rounds)}", flush=True)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import baselines
+from benchmarks import baselines, stacks
 from benchmarks.measures import adapter_pid, expect, now_ms, peak_megabytes
 from benchmarks.subject import Subject
 from mono_dap.harness import Session, Stop
@@ -18,6 +18,7 @@ class Workload(NamedTuple):
     measure: Callable[[Subject], float]
     baseline: Callable[[Subject], float]
     unit: str
+    has_engine: bool = True
 
 
 def refresh(stop: Stop) -> dict[str, str]:
@@ -157,5 +158,8 @@ WORKLOADS = {
     "array": _paging("an int[1000000]", "numbers", "99"),
     "dictionary": _paging("a 100,000-entry Dictionary", "table", "v99]}"),
     "dictionary-end": _paging("a 100,000-entry Dictionary", "table", "v99999]}", last=True),
+    "stacks": Workload(*stacks.measures(6), "ms", has_engine=False),
+    "stacks-threads": Workload(*stacks.measures(200), "ms", has_engine=False),
+    "stacks-pause": Workload(*stacks.measures(200, pause=True), "ms", has_engine=False),
     "memory": Workload(memory, baselines.idle_memory, "MB"),
 }

@@ -1,4 +1,4 @@
-// Waits in several ways, and obeys lines of input. Arguments: how many more threads are to wait alike.
+// Waits in several ways, and obeys lines of input. The argument says how many threads are to wait alike.
 using System;
 using System.Collections.Generic;
 using System.Runtime.CompilerServices;
@@ -26,6 +26,9 @@ class Stuck
     [DllImport("libc")]
     static extern void _exit(int code);
 
+    [DllImport("libc")]
+    static extern void abort();
+
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Wait()
     {
@@ -51,6 +54,23 @@ class Stuck
         Console.WriteLine(words[count]);
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Abort()
+    {
+        abort(); // @abort
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static string Load()
+    {
+        return new Uri("scheme://b").Host;
+    }
+
+    static int Recurse(int depth)
+    {
+        return Recurse(depth + 1) + 1;
+    }
+
     static void Collect()
     {
         var kept = new List<object>();
@@ -72,10 +92,14 @@ class Stuck
                 _exit(count);
             if (line == "crash")
                 Start("crasher", () => Crash(words, 1));
+            else if (line == "abort")
+                Start("crasher", Abort);
+            else if (line == "overflow")
+                Start("crasher", () => Recurse(0));
             else if (line == "collect")
                 Start("collector", Collect);
             else
-                Console.WriteLine(line == "load" ? new Uri("a://b").Host : line);
+                Console.WriteLine(line == "load" ? Load() : line);
         }
     }
 

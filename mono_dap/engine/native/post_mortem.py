@@ -79,7 +79,7 @@ async def _rewind(core: CoreFile, registers: dict[str, int], copy: int) -> None:
     except OSError as error:
         if error.errno != errno.ENXIO:
             raise DebugError(
-                f"Cannot make a working copy of the core file ({error.strerror}): set TMPDIR to a roomier folder."
+                f"Cannot copy the core file ({error.strerror}): set TMPDIR to a folder with room for it."
             ) from None
     os.pwrite(
         copy, amd64.KERNEL_REGISTERS.pack(*(first.registers | registers).values()), first.registers_offset

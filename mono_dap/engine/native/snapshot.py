@@ -40,7 +40,7 @@ class ThreadCopy(Struct):
 
 
 def take(process: linux.LiveProcess, meanwhile: Callable[[], object]) -> dict[int, ThreadCopy | None]:
-    """Each thread by its id, with None for one that would not stop. `meanwhile` runs while all stand still."""
+    """Each thread by its id, with None for one that would not stop. `meanwhile` runs during the pause."""
     mappings = process.mappings()
     seized: list[int] = []
     stopped: dict[int, int] = {}

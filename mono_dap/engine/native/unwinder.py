@@ -50,6 +50,7 @@ class Walker:
         self._reader = reader
         self._libraries = libraries
         self._rules: dict[int, cfi.Rules | None] = {}
+        self._really_called: set[int] = set()
 
     def walk(self, registers: Mapping[str, int], load: Load) -> tuple[list[Walked], bool]:
         """The frames, innermost first, and whether they reach the thread's start."""
@@ -66,7 +67,7 @@ class Walker:
                 if rules.is_signal_frame:
                     frames.append(Walked(caller, False, Interruption(frame.registers[_SP])))
                 else:
-                    frames.append(_faulted(caller, load) or Walked(caller, True))
+                    frames.append(self._faulted(frame, caller) or Walked(caller, True))
         return frames, False
 
     def _rules_at(self, address: int) -> cfi.Rules | None:
@@ -80,27 +81,29 @@ class Walker:
                 self._rules[address] = library.rules(address) if library else None
         return self._rules[address]
 
+    def _faulted(self, callee: Walked, caller: cfi.Registers) -> Walked | None:
+        """The runtime fakes a call to its handler from the instruction that faulted.
+
+        The true registers are above that call in 6.8. In 6.12 only a register of the handler leads to them.
+        """
+        if callee.address in self._really_called:
+            return None
+        held = (value for name, value in callee.named_registers().items() if name in amd64.PRESERVED)
+        for context in (caller[_SP] + amd64.FAULT_CONTEXT, *held):
+            with suppress(BadMemory):
+                words = self._reader.memory.pointers(context, len(amd64.CONTEXT))
+                saved = _numbered(dict(zip(amd64.CONTEXT, words, strict=True)))
+                if saved[_PC] == caller[_PC] and saved[_SP] - caller[_SP] in amd64.FAULT_STACK_GAPS:
+                    return Walked(saved, False, Interruption(context, is_fault=True))
+        self._really_called.add(callee.address)
+        return None
+
     def _after_wild_call(self, frame: Walked) -> cfi.Rules | None:
         """A call to an address where nothing is has done no more than push its return address."""
-        if not frame.is_calling:
-            try:
-                self._reader.memory.read(frame.address, 1)
-            except BadMemory:
-                if frame.address < amd64.NEVER_MAPPED:
-                    return cfi.Rules(*cfi.run(amd64.UNWIND_AFTER_CALL, 0))
-        return None
+        if frame.is_calling or frame.address >= amd64.NEVER_MAPPED:
+            return None
+        return cfi.Rules(*cfi.run(amd64.UNWIND_AFTER_CALL, 0))
 
 
 def _numbered(registers: Mapping[str, int]) -> cfi.Registers:
     return {number: registers[name] for number, name in enumerate(amd64.DWARF_ORDER)}
-
-
-def _faulted(caller: cfi.Registers, load: Load) -> Walked | None:
-    """The runtime fakes a call from the instruction that faulted, and puts the true registers above it."""
-    context = caller[_SP] + amd64.FAULT_CONTEXT
-    with suppress(BadMemory):
-        if load(context + 8 * amd64.CONTEXT.index(amd64.PROGRAM_COUNTER)) == caller[_PC]:
-            saved = _numbered({name: load(context + 8 * n) for n, name in enumerate(amd64.CONTEXT)})
-            if saved[_SP] - context in amd64.FAULT_FRAME_SIZES:
-                return Walked(saved, False, Interruption(context, is_fault=True))
-    return None

@@ -39,7 +39,7 @@ RED_ZONE = 128
 NEVER_MAPPED = 0x10000
 FAULT_CONTEXT = 32
 """How far above its faked call the runtime puts the registers of a thread that has faulted."""
-FAULT_FRAME_SIZES = range(256, 1024)
+FAULT_STACK_GAPS = range(1024)
 
 DWARF_ORDER = ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", *REGISTERS[8:], PROGRAM_COUNTER)
 DWARF_STACK_POINTER = 7

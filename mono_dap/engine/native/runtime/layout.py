@@ -83,7 +83,6 @@ class Method:
 
 class Class:
     INSTANCE_SIZE = 0x1C
-    INSTANCE_SIZE = 0x1C
     PARENT = 0x28
     IMAGE = 0x38
     NAME = 0x40
