@@ -203,7 +203,8 @@ async def test_steps(rig):
 @on_rig
 async def test_another_stop_cancels_a_step(rig):
     await rig.run_to("call")
-    spots = [(await rig.debugger.add_spot(FunctionSpot("twice"))).id for _ in range(2)]
+    inside = AddressSpot((await rig.value("&twice")).address)
+    spots = [(await rig.debugger.add_spot(inside)).id for _ in range(2)]
     rig.debugger.step(rig.thread, Move.LINE_OVER)
     assert (await rig.halt()).spots == tuple(spots)
     assert await rig.run("x") == Exited(9)
@@ -369,7 +370,7 @@ def test_the_program_is_unharmed_when_we_are_killed(kind, folder, state):
 
 def test_the_choice_of_debugger(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(DebugError, match="gdb or lldb.*install"):
+    with pytest.raises(DebugError, match=r"gdb or lldb.*install"):
         find(None, None)
     for name in ("lldb-9", "lldb-16", "lldb-server-17"):
         (tmp_path / name).touch(0o755)

@@ -74,7 +74,11 @@ class Points:
                 self._target.DeleteWatchpoint(self._watchpoints.pop(piece))
 
     def spots_at(self, address: int) -> list[int]:
-        return [spot for spot, point in self._spots.items() if point.FindLocationByAddress(address).IsValid()]
+        return [
+            spot
+            for spot, point in self._spots.items()
+            if any(location.GetLoadAddress() == address for location in point)
+        ]
 
     def spots_watching(self, watchpoint: int) -> list[int]:
         return [spot for spot, numbers in self._watches.items() if watchpoint in numbers]
