@@ -18,6 +18,8 @@ from .common import Refusal, check, command, lldb
 from .looking import Looking
 from .points import Points
 
+_FAULT_ADDRESS = re.compile(r"fault address\W+(0x[0-9a-f]+)")
+_MAX_DESCRIPTION = 256
 _MOVES = {
     "instruction": lambda thread: thread.StepInstruction(False),
     "instruction over": lambda thread: thread.StepInstruction(True),
@@ -73,8 +75,10 @@ class Running:
 
     def resume(self, trap_for: int | None) -> None:
         if trap_for in self._threads:
-            # lldb would give the signal to every thread that stands after a trap, so those wait a moment.
-            others = {t.GetThreadID() for t in self._process if _signal_of(t) == signal.SIGTRAP} - {trap_for}
+            # lldb would give the signal to every thread that stands after a trap. Those wait a moment,
+            # and so do the threads whose stops are still to be reported.
+            trapped = {each.GetThreadID() for each in self._process if _signal_of(each) == signal.SIGTRAP}
+            others = (trapped | {thread for thread, _, _ in self._kept}) - {trap_for}
             self._suspend(others)
             self._signals.SetShouldSuppress(signal.SIGTRAP, False)
             self._run(self._continue, soon_over=bool(others))
@@ -198,7 +202,7 @@ class Running:
             return ["spot", spots] if spots else None
         elif reason == lldb.eStopReasonSignal:
             if detail in self._faults:
-                return ["fault", [], detail, self._fault_address(thread, detail)]
+                return ["fault", [], detail, self._fault_address(thread)]
             return {int(signal.SIGTRAP): ["trap"], int(signal.SIGSTOP): ["other"]}.get(detail)
         elif reason == lldb.eStopReasonPlanComplete and thread == self._stepping:
             return ["step"]
@@ -211,13 +215,10 @@ class Running:
         index = self._looking.thread(thread).GetIndexID()
         return "Active plan stack" in command(self._debugger, f"thread plan list {index}")
 
-    def _fault_address(self, thread: int, number: int) -> int | None:
-        place = (
-            self._looking.thread(thread)
-            .GetSiginfo()
-            .GetValueForExpressionPath("._sifields._sigfault.si_addr")
-        )
-        return place.GetValueAsUnsigned() if place.IsValid() and number != signal.SIGABRT else None
+    def _fault_address(self, thread: int) -> int | None:
+        """Not from `GetSiginfo`, which can answer for another thread that stopped at the same time."""
+        found = _FAULT_ADDRESS.search(self._looking.thread(thread).GetStopDescription(_MAX_DESCRIPTION))
+        return int(found[1], 16) if found else None
 
     def _address(self, thread: int) -> int:
         return int(self._looking.thread(thread).GetFrameAtIndex(0).GetPC())
