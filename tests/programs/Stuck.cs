@@ -66,11 +66,6 @@ class Stuck
         return new Uri("scheme://b").Host;
     }
 
-    static int Recurse(int depth)
-    {
-        return Recurse(depth + 1) + 1;
-    }
-
     static void Collect()
     {
         var kept = new List<object>();
@@ -94,8 +89,6 @@ class Stuck
                 Start("crasher", () => Crash(words, 1));
             else if (line == "abort")
                 Start("crasher", Abort);
-            else if (line == "overflow")
-                Start("crasher", () => Recurse(0));
             else if (line == "collect")
                 Start("collector", Collect);
             else

@@ -17,7 +17,8 @@ _ACCESS_FAULTS = (signal.SIGSEGV, signal.SIGBUS)
 _FAULTS = (*_ACCESS_FAULTS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT)
 _OF_DEBUGGERS = (0, signal.SIGSTOP, signal.SIGINT, signal.SIGTRAP)
 """What gcore's cores name."""
-_MAX_SIGNAL_STACK = 1 << 18
+_MAX_SIGNAL_STACK = 1 << 24
+"""It is far smaller, but the kernel merges it with the mappings beside it."""
 _PAGE = 4096
 
 
@@ -47,7 +48,7 @@ def _details(core: CoreFile, interruption: Interruption) -> tuple[int, ...]:
         return _DETAILS.unpack(memory.read(interruption.context + amd64.SIGNAL_DETAILS, _DETAILS.size))
     # The kernel's record is still on the signal stack, where the runtime has pointed it at its own copy.
     mark = interruption.context.to_bytes(8, "little")
-    for mapping in core.mappings():
+    for mapping in sorted(core.mappings(), key=lambda each: each.end - each.start):
         if not mapping.path and mapping.end - mapping.start <= _MAX_SIGNAL_STACK:
             with suppress(BadMemory):
                 data = memory.read(mapping.start, mapping.end - mapping.start)
