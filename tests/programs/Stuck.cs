@@ -63,7 +63,7 @@ class Stuck
     [MethodImpl(MethodImplOptions.NoInlining)]
     static string Load()
     {
-        return new Uri("scheme://b").Host;
+        return new Uri("scheme://b").Host; // @load
     }
 
     static void Collect()
@@ -84,7 +84,7 @@ class Stuck
         {
             string line = Console.ReadLine(); // @read
             if (line == null)
-                _exit(count);
+                _exit(count); // @exit
             if (line == "crash")
                 Start("crasher", () => Crash(words, 1));
             else if (line == "abort")

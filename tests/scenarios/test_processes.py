@@ -11,6 +11,7 @@ import pytest
 from mono_dap.harness import RequestFailed
 from tests.support import toolchain
 from tests.support.debugging import assert_explains, native_debugger, only
+from tests.support.processes import ends
 from tests.support.running import line, running
 
 pytestmark = only(engine="native", format="mdb")
@@ -67,6 +68,9 @@ def test_process_without_flags_shows_every_stack_and_what_is_unknown(look, start
     assert main.line == line("serve")
     assert "gen-seq-points" in main.name and "mdb-optimizations" in main.name
     assert "--debug=mdb-optimizations" in main.locals["args"]
+    (breakpoint,) = session.set_breakpoints("crash")
+    assert not breakpoint.verified
+    assert_explains(breakpoint.message, "gen-seq-points", "launch")
     session.close()
     program.assert_unharmed()
 
@@ -78,9 +82,6 @@ def test_process_with_flags_has_variables_and_pauses_again(look, start):
     assert "[" not in serve.name
     assert serve.locals["count"] == "2"
     assert serve.evaluate("words[1]").value == '"two"'
-    (breakpoint,) = session.set_breakpoints("crash")
-    assert not breakpoint.verified
-    assert_explains(breakpoint.message, "processId", "launch")
     session.client.request("continue", {"threadId": 1})
     assert program.say("load") == "b"
     session.client.request("pause", {"threadId": 1})
@@ -89,16 +90,33 @@ def test_process_with_flags_has_variables_and_pauses_again(look, start):
     program.assert_unharmed()
 
 
+def test_process_with_flags_takes_breakpoints_and_steps(look, start):
+    program = start(with_flags=True)
+    session, _ = look(processId=program.pid)
+    session.set_breakpoints("load")
+    print("load", file=program.process.stdin, flush=True)
+    stop = session.resume()
+    assert (stop.reason, stop.marker) == ("breakpoint", "load")
+    assert session.next().line == line("load") + 1
+    assert session.step_out().top.name.startswith("Stuck.Serve(")
+    session.close()
+    assert program.process.stdout.readline() == "b\n"
+    program.assert_unharmed()
+
+
 @one_runtime
 @pytest.mark.parametrize("is_running", [False, True])
 def test_process_outlives_a_killed_adapter(look, start, is_running):
-    program = start()
+    program = start(with_flags=True)
     session, _ = look(processId=program.pid)
+    assert all(each.verified for each in session.set_breakpoints("load", "exit"))
     if is_running:
         session.client.request("continue", {"threadId": 1})
         assert program.say("running") == "running"
+    tracer = int(Path(f"/proc/{program.pid}/status").read_text().partition("TracerPid:")[2].split()[0])
     session.client.transport.process.kill()
     session.client.transport.process.wait()
+    assert ends(tracer)
     program.assert_unharmed()
 
 

@@ -34,6 +34,7 @@ async def attach(
     `types` is another engine's on the same process, whose modules are then shared and not reported, and
     the process runs on entry. Without it the modules are reported, and then a `Paused`.
     """
+    from mono_dap.engine.native.intervening import AttachedEngine
     from mono_dap.engine.native.observing import ObservingEngine
     from mono_dap.engine.native.runtime.reader import Reader
 
@@ -44,7 +45,7 @@ async def attach(
         backend = await stack.enter_async_context(backends.start(debugger, debugger_path, attached=True))
         await backend.attach(pid)
         await first_stop(backend)
-        engine = ObservingEngine(backend, process, reader, files)
+        engine = (ObservingEngine if types else AttachedEngine)(backend, process, reader, files)
         await engine.start()
         # Detaching needs the engine's task, so that must outlive a cancellation.
         following = trio.CancelScope(shield=True)

@@ -13,14 +13,9 @@ from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.values import Object
 
-_ONLY_WATCHED = (
-    "C# breakpoints and steps do not work in a process attached by processId: launch the program, or start"
-    " it with --debugger-agent and attach by port."
-)
-
 
 class ObservingEngine(NativeEngine):
-    refusal = _ONLY_WATCHED
+    refusal = "Only Mono's debugger agent stops in C# here: wait for a stop of its own."
     plants = False
 
     def __init__(self, backend: Backend, process: Process, reader: Reader, files: ExitStack) -> None:
