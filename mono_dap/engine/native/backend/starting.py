@@ -57,9 +57,10 @@ def find(debugger: Kind | None, path: str | None) -> tuple[Kind, str]:
     for kind in kinds:
         if program := shutil.which(kind) or _newest(kind):
             return kind, os.path.abspath(program)
+    either = ', or leave "nativeDebugger" out to take gdb or lldb, whichever is there' if debugger else ""
     raise DebugError(
         f"Native debugging needs {' or '.join(kinds)}, which is not on PATH:"
-        ' install it or set "nativeDebuggerPath".'
+        f' install it or set "nativeDebuggerPath"{either}.'
     )
 
 
