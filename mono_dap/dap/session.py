@@ -8,6 +8,7 @@ import msgspec
 import trio
 
 from mono_dap.dap.client import Client, Json
+from mono_dap.dap.configuration import without_secrets
 from mono_dap.dap.describing import Describer
 from mono_dap.dap.events import events_for
 from mono_dap.dap.framing import frame
@@ -25,6 +26,7 @@ from mono_dap.engine.errors import DebugError, describe
 from mono_dap.engine.interface import Frame, ManagedFrame
 from mono_dap.engine.machine import DataSpot
 from mono_dap.engine.pipes import Outbox
+from mono_dap.engine.traffic import log
 from mono_dap.engine.values import Object
 
 
@@ -74,6 +76,7 @@ class Session:
                 "output", {"category": "important", "output": f"Ignored a malformed message: {error}.\n"}
             )
             return
+        log.note("dap <-", lambda: without_secrets(msgspec.structs.asdict(message)))
         if message.type == "request":
             self._waiting.append(message)
             self._nursery.start_soon(self._serve_next)
@@ -148,4 +151,5 @@ class Session:
     def _send(self, message: Json) -> None:
         message["seq"] = self._seq + 1
         self._outbox.write(frame(msgspec.json.encode(message)))
+        log.note("dap ->", lambda: without_secrets(message))
         self._seq += 1

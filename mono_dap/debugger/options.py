@@ -34,6 +34,9 @@ class Options(Struct, kw_only=True, rename="camel"):
         tuple[str, ...],
         Meta(description="Folders to search for symbol files that are not beside their assembly."),
     ] = ()
+    log_file: Annotated[
+        str | None, Meta(description="A file to append all protocol traffic to, without the values of env.")
+    ] = None
 
 
 class LaunchOptions(Options, kw_only=True):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from benchmarks.workloads import WORKLOADS
 from tests.support import toolchain
 
 
@@ -27,4 +28,4 @@ def test_the_example_is_debugged_with_both_engines():
 
 def test_every_benchmark_gets_the_right_answer():
     toolchain.tool("mcs")
-    assert python("-m", "benchmarks", "--rounds=1", "--engine=soft").count("\n  soft ") == 3
+    assert python("-m", "benchmarks", "--rounds=1", "--engine=soft").count("\n  soft ") == len(WORKLOADS)

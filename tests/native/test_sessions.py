@@ -62,9 +62,11 @@ def test_a_stack_and_steps_pass_through_c(mixed, programs):
     library = toolchain.compile_c(programs / "relay.c")
     session = mixed("c", env={"LD_LIBRARY_PATH": str(library.parent)})
     session.run_to("relay")
+    assert names(session.step_in()) == ["relay", "Mixed.ThroughC", "Mixed.Main"]
     stop = session.step_in()
     assert names(stop) == ["Mixed.Inner", "relay", "Mixed.ThroughC", "Mixed.Main"]
     assert stop.frames[2].locals["kept"] == "77"
+    assert session.step_out().top.name == "relay"
     assert session.step_out().marker == "relay"
     assert (session.finish(), session.output) == (0, "89\n")
 

@@ -23,7 +23,9 @@ def test_breakpoint_stack_locals_step_and_exit_code(debug):
     assert_methods(stop.frames, "Shop.Order.Total", "Shop.Program.Main")
     assert stop.top.name == "Shop.Order.Total(int count)"
     assert [frame.marker for frame in stop.frames] == ["multiply", "call"]
-    assert [scope.name for scope in stop.top.scopes] == ["Locals"]
+    assert [scope.name for scope in stop.top.scopes] == ["Locals"] + ["Registers"] * (
+        debug.engine == "native"
+    )
     assert [variable.name for variable in stop.variables] == ["this", "count", "sum"]
     assert (stop.locals["this"], stop.locals["count"]) == ("{Shop.Order}", "3")
 

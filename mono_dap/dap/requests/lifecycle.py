@@ -3,7 +3,8 @@
 from typing import Any
 
 from mono_dap.dap.client import Client, Json
-from mono_dap.dap.registry import Arguments, capabilities, convert, request
+from mono_dap.dap.configuration import configure
+from mono_dap.dap.registry import Arguments, capabilities, request
 from mono_dap.dap.session import Session
 from mono_dap.debugger.options import AttachOptions, LaunchOptions
 
@@ -37,13 +38,13 @@ async def initialize(session: Session, arguments: Client) -> Json:
 
 
 @request("launch", cancellable=True, title="Starting the program")
-async def launch(session: Session, arguments: LaunchOptions) -> None:
-    await session.debugger.begin(arguments)
+async def launch(session: Session, arguments: Json) -> None:
+    await session.debugger.begin(configure(session, "launch", arguments, LaunchOptions))
 
 
 @request("attach", cancellable=True, title="Waiting for the program")
-async def attach(session: Session, arguments: AttachOptions) -> None:
-    await session.debugger.begin(arguments)
+async def attach(session: Session, arguments: Json) -> None:
+    await session.debugger.begin(configure(session, "attach", arguments, AttachOptions))
 
 
 @request("configurationDone", supportsConfigurationDoneRequest=True)
@@ -55,7 +56,7 @@ async def configuration_done(session: Session, arguments: Arguments) -> None:
 async def restart(session: Session, arguments: RestartArguments) -> None:
     options = session.debugger.options
     if arguments.arguments:
-        options = convert("restart", arguments.arguments, type(options))
+        options = configure(session, "restart", arguments.arguments, type(options))
     await session.debugger.restart(options)
 
 

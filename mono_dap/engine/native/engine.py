@@ -50,7 +50,7 @@ from mono_dap.engine.native.control import Control
 from mono_dap.engine.native.describing import Descriptions
 from mono_dap.engine.native.hooks import Hook, Hooks, Request
 from mono_dap.engine.native.identities import Identities
-from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.machine import NativeMachine
 from mono_dap.engine.native.moving import Moves
 from mono_dap.engine.native.presence import Presence
@@ -80,7 +80,7 @@ class NativeEngine:
     plants = True
     """Whether the sequence points are ours to put traps at."""
 
-    def __init__(self, backend: Backend, process: LiveProcess, reader: Reader, files: ExitStack) -> None:
+    def __init__(self, backend: Backend, process: Process, reader: Reader, files: ExitStack) -> None:
         """The process is stopped, and its runtime has not started."""
         self.types = reader.types
         self._backend = backend
@@ -368,20 +368,20 @@ class NativeEngine:
 
     async def _on_throw(self, stop: Stopped) -> None:
         address = await self._throwing.exception(stop)
-        if address and isinstance(exception := self._object_at(address), Object):
+        if address and isinstance(exception := self.object_at(address), Object):
             escapes = self._throwing.wanted is Throws.ESCAPING
             self._report(ExceptionThrown(self._threads.number(stop.thread), exception, escapes))
 
     def _on_log(self, message: int) -> None:
-        text = self._object_at(message)
+        text = self.object_at(message)
         if message and not isinstance(text, String):
             # 6.8 passes a handle, and 6.12 the string itself.
-            text = self._object_at(self._reader.memory.pointer(message))
+            text = self.object_at(self._reader.memory.pointer(message))
         if isinstance(text, String):
             units = self._reader.heap.text(text, 0, min(text.length, _MAX_LOGGED))
             self._report(Logged(units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
 
-    def _object_at(self, address: int) -> Value:
+    def object_at(self, address: int) -> Value:
         return self._reader.heap.in_word(address, self.types.core("System", "Object"))
 
     async def _on_trap(self, thread: int, address: int) -> None:

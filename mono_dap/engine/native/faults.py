@@ -3,7 +3,7 @@
 import signal
 
 from mono_dap.engine.native.backend.interface import Backend, Stopped
-from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.code import CodeMap
 
@@ -22,7 +22,7 @@ _MAX_FRAME_SIZE = 1 << 20
 
 
 class Faults:
-    def __init__(self, backend: Backend, process: LiveProcess, code: CodeMap) -> None:
+    def __init__(self, backend: Backend, process: Process, code: CodeMap) -> None:
         self._backend = backend
         self._process = process
         self._code = code

@@ -13,7 +13,7 @@ from mono_dap.engine.modules import Module
 from mono_dap.engine.native.backend.interface import Backend, Cause, Stopped
 from mono_dap.engine.native.control import Control
 from mono_dap.engine.native.faults import OVERFLOW, Faults
-from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.listing import Listing, readable
 from mono_dap.engine.native.moving import Moves
 from mono_dap.engine.native.runtime import amd64, layout
@@ -34,7 +34,7 @@ class NativeMachine:
     def __init__(
         self,
         backend: Backend,
-        process: LiveProcess,
+        process: Process,
         reader: Reader,
         control: Control,
         threads: Threads,

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.native.backend.interface import Backend, Stopped
-from mono_dap.engine.native.linux import LiveProcess
+from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.runtime import layout
 from mono_dap.engine.native.runtime.memory import BadMemory
 from mono_dap.engine.native.runtime.reader import Reader
@@ -39,7 +39,7 @@ class _Watch(Struct):
 
 
 class Watches:
-    def __init__(self, backend: Backend, process: LiveProcess, reader: Reader) -> None:
+    def __init__(self, backend: Backend, process: Process, reader: Reader) -> None:
         self._backend = backend
         self._runtime = range(process.runtime.start, process.runtime.end)
         self._reader = reader

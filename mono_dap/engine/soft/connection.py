@@ -1,6 +1,7 @@
 """A pipelined connection to the agent: queued commands leave in one write when an answer is awaited."""
 
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import trio
@@ -10,12 +11,14 @@ from mono_dap.engine.pipes import Outbox, read_some
 from mono_dap.engine.soft.wire import (
     HANDSHAKE,
     EventSet,
+    Packet,
     PacketSplitter,
     ProtocolError,
     Reader,
     command_packet,
     parse_events,
 )
+from mono_dap.engine.traffic import log
 
 T = TypeVar("T")
 
@@ -88,6 +91,10 @@ class Reply(Generic[T]):
             self._arrived.set()
 
 
+def _described(packet: Packet) -> str:
+    return f"#{packet.id} {f'reply {packet.code}' if packet.is_reply else 'events'} {packet.body.hex()}"
+
+
 class Connection:
     def __init__(self, fd: int) -> None:
         self._fd = fd
@@ -116,6 +123,7 @@ class Connection:
         else:
             self._pending[reply.id] = reply
             self._queued.append(command_packet(reply.id, command, body))
+            log.note("agent ->", lambda: f"#{reply.id} command {command >> 8},{command & 255} {body.hex()}")
         return reply
 
     def flush(self) -> None:
@@ -134,6 +142,7 @@ class Connection:
             try:
                 while received := await read_some(self._fd):
                     for packet in splitter.feed(received):
+                        log.note("agent <-", partial(_described, packet))
                         if not packet.is_reply:
                             on_events(parse_events(packet.body))
                         elif reply := self._pending.pop(packet.id, None):

@@ -8,6 +8,7 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.native.backend.interface import DebuggerGone
 from mono_dap.engine.pipes import Outbox
 from mono_dap.engine.process import Child
+from mono_dap.engine.traffic import log
 
 _MAX_LINE = 1 << 27
 
@@ -71,6 +72,10 @@ class Conversation(ABC):
     @abstractmethod
     def _dispatch(self, line: str) -> None: ...
 
+    def _write(self, line: bytes) -> None:
+        log.note(f"{self._debugger} ->", line.decode)
+        self._outbox.write(line + b"\n")
+
     def _expect(self, reply: Pending) -> int | None:
         """The number to send a command under, unless the conversation is over."""
         if self._failure:
@@ -89,7 +94,9 @@ class Conversation(ABC):
             if b"\n" in data:
                 *lines, partial = partial.split(b"\n")
                 for line in lines:
-                    self._dispatch(line.decode("utf-8", "replace"))
+                    text = line.decode("utf-8", "replace")
+                    log.note(f"{self._debugger} <-", text.rstrip)
+                    self._dispatch(text)
 
     async def _drain(self) -> None:
         async for _ in self._child.stderr:

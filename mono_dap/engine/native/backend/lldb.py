@@ -165,7 +165,7 @@ class Lldb(Conversation):
         self._tell("remove_symbols", path)
 
     def _tell(self, name: str, *arguments: object, number: int = 0) -> None:
-        self._outbox.write(msgspec.json.encode((number, name, arguments)) + b"\n")
+        self._write(msgspec.json.encode((number, name, arguments)))
 
     async def _ask(self, name: str, *arguments: object) -> Any:
         reply = Pending()

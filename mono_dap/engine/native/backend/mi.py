@@ -77,7 +77,7 @@ class Connection(Conversation):
 
     def tell(self, command: str) -> None:
         """Sends a command whose failure is the end of the conversation."""
-        self._outbox.write(command.encode() + b"\n")
+        self._write(command.encode())
 
     def ask(self, command: str) -> Reply:
         """Sends a command at once. Its reply can be waited for later, or never."""

@@ -1,0 +1,62 @@
+"""A launch or attach configuration as an editor sends it."""
+
+import os
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from mono_dap.dap.client import Json
+from mono_dap.dap.registry import convert
+from mono_dap.debugger.options import AttachOptions, LaunchOptions
+from mono_dap.engine.traffic import log
+
+if TYPE_CHECKING:
+    from mono_dap.dap.session import Session
+
+T = TypeVar("T", bound=LaunchOptions | AttachOptions)
+
+_EDITORS_OWN = {
+    *("type", "request", "name", "presentation", "preLaunchTask", "postDebugTask", "preRestartTask"),
+    *("postRestartTask", "internalConsoleOptions", "debugServer", "serverReadyAction", "noDebug"),
+    *("suppressMultipleSessionWarning", "linux", "osx", "windows", "dap-compilation", "dap-compilation-dir"),
+}
+
+
+def configure(session: "Session", command: str, arguments: Json, kind: type[T]) -> T:
+    """Reads the options, warns of unknown ones, and starts the log."""
+    known = kind.__struct_encode_fields__
+    for key in arguments:
+        if key not in known and key not in _EDITORS_OWN and not key.startswith("__"):
+            session.emit("output", {"category": "console", "output": _warning(key, known) + "\n"})
+    options = convert(command, arguments, kind)
+    if options.log_file:
+        log.open(os.path.join(options.cwd or "", options.log_file))
+        log.note("dap", lambda: f"{command} by {session.client}: {without_secrets(arguments)}")
+    return options
+
+
+def without_secrets(message: object) -> str:
+    """As JSON, with the values of environment variables left out."""
+
+    def hide(value: object) -> object:
+        if not isinstance(value, dict):
+            return value
+        return {
+            key: (dict.fromkeys(inner, "…") if isinstance(inner, dict) else "…")
+            if key == "env"
+            else hide(inner)
+            for key, inner in value.items()
+        }
+
+    return msgspec.json.encode(hide(message)).decode()
+
+
+def _warning(key: str, known: tuple[str, ...]) -> str:
+    from difflib import get_close_matches
+
+    for request, kind in (("launch", LaunchOptions), ("attach", AttachOptions)):
+        if key in kind.__struct_encode_fields__:
+            return f'The option "{key}" is ignored: it is for "request": "{request}".'
+    by_lower_case = {name.lower(): name for name in known}
+    (nearest,) = get_close_matches(key[:100].lower(), by_lower_case, 1, 0)
+    return f'The option "{key[:100]}" is unknown and ignored. The nearest is "{by_lower_case[nearest]}".'
