@@ -12,6 +12,7 @@ from mono_dap.engine.interface import ManagedFrame
 from mono_dap.engine.machine import SourceSpot
 from mono_dap.engine.process import Child
 from tests.support import toolchain
+from tests.support.debugging import native_debugger
 
 PROGRAMS = Path(__file__).parent / "programs"
 C_SOURCE, SOURCE = PROGRAMS / "lowlevel.c", PROGRAMS / "LowLevel.cs"
@@ -90,7 +91,7 @@ class Driver:
 
 @asynccontextmanager
 async def driven(runtime, debugger, scenario, folder, **variables):
-    toolchain.tool("gdb" if debugger == "gdb" else "lldb-16")
+    native_debugger(debugger)
     program, env, children = toolchain.compile_csharp(SOURCE), environment(), []
 
     async def spawn(preparation):

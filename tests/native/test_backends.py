@@ -17,7 +17,7 @@ from mono_dap.engine.events import SpotBound
 from mono_dap.engine.machine import AddressSpot, FunctionSpot, SourceSpot
 from mono_dap.engine.native import backend
 from mono_dap.engine.native.backend.gdb import Gdb
-from mono_dap.engine.native.backend.interface import Backend, Cause, Exited, Match, Move, Stopped
+from mono_dap.engine.native.backend.interface import Backend, Cause, Exited, Match, Stopped
 from mono_dap.engine.native.backend.lldb import Lldb
 from mono_dap.engine.native.backend.starting import find
 from mono_dap.engine.process import Child
@@ -75,8 +75,8 @@ class Rig:
         self.debugger.remove_spot(placed.id)
         return stop
 
-    async def step(self, move):
-        self.debugger.step(self.thread, move)
+    async def step(self):
+        self.debugger.step(self.thread)
         assert (await self.halt()).cause is Cause.STEP
         return await self.top()
 
@@ -185,29 +185,13 @@ async def test_a_name_that_looks_like_commands_just_waits(rig):
 
 
 @on_rig
-async def test_steps(rig):
-    await rig.run_to("call")
-    assert (await rig.step(Move.LINE_INTO)).line == line_of("twice")
-    assert (await rig.step(Move.LINE_OVER)).line == line_of("twice") + 1
+async def test_a_step_runs_one_instruction(rig):
     await rig.run_to("call")
     here = (await rig.top()).address
     code = await rig.debugger.disassemble(here, here + 20)
     assert (code[0].symbol, code[0].line) == ("measure", line_of("call")) and "[rbp" in code[0].text
     assert code[1].address == here + len(code[0].code)
-    assert (await rig.step(Move.INSTRUCTION)).address == code[1].address
-    assert any(each.text.startswith("call") for each in code[1:-1])
-    for each in code[2:]:
-        assert (await rig.step(Move.INSTRUCTION_OVER)).address == each.address
-
-
-@on_rig
-async def test_another_stop_cancels_a_step(rig):
-    await rig.run_to("call")
-    inside = AddressSpot((await rig.value("&twice")).address)
-    spots = [(await rig.debugger.add_spot(inside)).id for _ in range(2)]
-    rig.debugger.step(rig.thread, Move.LINE_OVER)
-    assert (await rig.halt()).spots == tuple(spots)
-    assert await rig.run("x") == Exited(9)
+    assert (await rig.step()).address == code[1].address
 
 
 @on_rig

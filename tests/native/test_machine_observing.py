@@ -10,6 +10,7 @@ from mono_dap.engine.interface import StepDepth
 from mono_dap.engine.process import Child
 from tests.native.driving import SOURCE, Driver, environment, marker
 from tests.support import toolchain
+from tests.support.debugging import native_debugger
 
 HANDSHAKE = b"DWP-Handshake"
 
@@ -33,7 +34,7 @@ async def version(agent):
 
 @pytest.mark.parametrize("debugger", ["gdb", "lldb"])
 def test_steps_and_the_agent_take_turns(debugger):
-    toolchain.tool("gdb" if debugger == "gdb" else "lldb-16")
+    native_debugger(debugger)
 
     async def script(d, child, agent):
         await d.go(events.Paused)

@@ -10,13 +10,38 @@ static class Awaits
     [System.Runtime.InteropServices.DllImport("libc", EntryPoint = "_exit")]
     static extern int Quit(int code);
 
-    // Completed by another thread only once its awaiter has suspended, so that no await is ever skipped.
+    // Resumes an await on a new thread, once the one that suspended it has ended or is blocked.
+    [System.Diagnostics.DebuggerNonUserCode]
+    class Resumer
+    {
+        public Thread Suspender;
+        public Action Next;
+
+        [System.Diagnostics.DebuggerHidden]
+        public void Run()
+        {
+            while (!Suspender.Join(1) && !IsBlocked()) { }
+            Next();
+        }
+
+        // Starting a thread waits too, but only for a moment.
+        [System.Diagnostics.DebuggerHidden]
+        bool IsBlocked() { return Volatile.Read(ref starting) == 0 && (Suspender.ThreadState & ThreadState.WaitSleepJoin) != 0; }
+    }
+
+    static int starting;
+
     struct Hop : System.Runtime.CompilerServices.INotifyCompletion
     {
         public bool IsCompleted { [System.Diagnostics.DebuggerHidden] get { return false; } }
         [System.Diagnostics.DebuggerHidden] public Hop GetAwaiter() { return this; }
         [System.Diagnostics.DebuggerHidden] public void GetResult() { GC.Collect(); }
-        [System.Diagnostics.DebuggerHidden] public void OnCompleted(Action next) { Task.Delay(20).GetAwaiter().OnCompleted(next); }
+        [System.Diagnostics.DebuggerHidden] public void OnCompleted(Action next)
+        {
+            Interlocked.Increment(ref starting);
+            new Thread(new Resumer { Suspender = Thread.CurrentThread, Next = next }.Run).Start();
+            Interlocked.Decrement(ref starting);
+        }
     }
 
     static async Task<T> Inner<T>(T value)

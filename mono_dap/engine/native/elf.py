@@ -111,10 +111,12 @@ def write(
     the order of their addresses, share a section and `MAX_FUNCTIONS` limits only the runs of them.
     """
     strings, sections = _Strings(), _Sections()
-    text, frames, symtab, strtab = map(strings.add, (".text", ".eh_frame", ".symtab", ".strtab"))
+    frames, symtab, strtab = map(strings.add, (".eh_frame", ".symtab", ".strtab"))
     symbols = bytearray(_SYMBOL.size)
     for run in _runs(functions, 0 if debug_sections is None else _PAGE_SIZE):
         start, end = run[0].address, run[-1].address + run[-1].size
+        # lldb finds a symbol's section by name, so each needs a name of its own.
+        text = strings.add(f".text.{start:x}" if len(symbols) > _SYMBOL.size else ".text")
         section = sections.add(text, _NOBITS, sh_flags=_ALLOCATED_CODE, sh_addr=start, sh_size=end - start)
         if section > MAX_FUNCTIONS:
             raise DebugError("The compiled code lies in more places than an ELF file can list.")

@@ -7,7 +7,7 @@ import trio
 from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import StepDepth
 from mono_dap.engine.modules import Module
-from mono_dap.engine.native.backend.interface import Backend, DebuggerGone, Move, Stopped
+from mono_dap.engine.native.backend.interface import Backend, DebuggerGone, Stopped
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.stacks import Stacks
@@ -82,7 +82,7 @@ class Moves:
         if not (self._walk and self._walk.wants_single_step):
             self._backend.resume(trap_for)
         elif trap_for is None:
-            self._backend.step(self._walk.thread, Move.INSTRUCTION)
+            self._backend.step(self._walk.thread)
         else:
             self._backend.resume(trap_for)
             self._backend.interrupt()

@@ -21,7 +21,6 @@ from mono_dap.engine.native.backend.interface import (
     Cause,
     Exited,
     Match,
-    Move,
     NativeFrame,
     Stopped,
     ThreadCreated,
@@ -44,12 +43,6 @@ _SETTINGS = (
     f"libthread-db-search-path {os.devnull}",
 )
 _SIGNALS = ("all nostop noprint pass", "SIGINT nostop noprint pass", "SIGSTOP stop print nopass")
-_MOVES = {
-    Move.INSTRUCTION: "-exec-step-instruction",
-    Move.INSTRUCTION_OVER: "-exec-next-instruction",
-    Move.LINE_INTO: "-exec-step",
-    Move.LINE_OVER: "-exec-next",
-}
 _FAULT_ADDRESS = '"(unsigned long)$_siginfo._sifields._sigfault.si_addr"'
 _CORE_SIGNAL = re.compile(r'~"Program terminated with signal (\w+)')
 _NEW_THREAD = re.compile(r'~"\[New .*?LWP (\d+)')
@@ -174,10 +167,10 @@ class Gdb:
         else:
             self._mi.tell("-exec-continue")
 
-    def step(self, thread: int, move: Move) -> None:
+    def step(self, thread: int) -> None:
         self._read_libraries()
         self._prepare_to_run(one_thread=False)
-        self._mi.tell(f"{_MOVES[move]} {self._select(thread)} --frame 0")
+        self._mi.tell(f"-exec-step-instruction {self._select(thread)} --frame 0")
 
     def resume_only(self, thread: int) -> None:
         self._prepare_to_run(one_thread=True)

@@ -41,16 +41,6 @@ class Stopped(Struct, frozen=True):
     fault_address: int | None = None
 
 
-class Move(Enum):
-    """A step of the debugger's own. It ends with `Cause.STEP`, unless another stop cancels it first."""
-
-    INSTRUCTION = "instruction"
-    INSTRUCTION_OVER = "instruction over"
-    LINE_INTO = "line into"
-    """It does not enter a function that has no lines."""
-    LINE_OVER = "line over"
-
-
 class ThreadCreated(Struct, frozen=True):
     thread: int
 
@@ -107,8 +97,11 @@ class Backend(Protocol):
     def resume(self, trap_for: int | None = None) -> None:
         """`trap_for` is a thread that stopped at a trap of the program's own, and is to get its signal."""
 
-    def step(self, thread: int, move: Move) -> None:
-        """Instead of `resume`. The other threads run meanwhile."""
+    def step(self, thread: int) -> None:
+        """Instead of `resume`: one instruction, while the other threads run.
+
+        It ends with `Cause.STEP`, unless another stop cancels it first.
+        """
 
     def resume_only(self, thread: int) -> None:
         """Instead of `resume`: one thread runs, until the next stop."""

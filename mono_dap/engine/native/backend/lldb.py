@@ -21,7 +21,6 @@ from mono_dap.engine.native.backend.interface import (
     Cause,
     Exited,
     Match,
-    Move,
     NativeFrame,
     Stopped,
     ThreadCreated,
@@ -86,8 +85,8 @@ class Lldb(Conversation):
     def resume(self, trap_for: int | None = None) -> None:
         self._tell("resume", trap_for)
 
-    def step(self, thread: int, move: Move) -> None:
-        self._tell("step", thread, move)
+    def step(self, thread: int) -> None:
+        self._tell("step", thread)
 
     def resume_only(self, thread: int) -> None:
         self._tell("resume_only", thread)

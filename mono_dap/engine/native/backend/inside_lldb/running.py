@@ -20,12 +20,6 @@ from .points import Points
 
 _FAULT_ADDRESS = re.compile(r"fault address\W+(0x[0-9a-f]+)")
 _MAX_DESCRIPTION = 256
-_MOVES = {
-    "instruction": lambda thread: thread.StepInstruction(False),
-    "instruction over": lambda thread: thread.StepInstruction(True),
-    "line into": lambda thread: thread.StepInto(lldb.eAllThreads),
-    "line over": lambda thread: thread.StepOver(lldb.eAllThreads),
-}
 
 
 class Running:
@@ -86,11 +80,11 @@ class Running:
         self._suspend(set())
         self._until_reported()
 
-    def step(self, thread: int, move: str) -> None:
+    def step(self, thread: int) -> None:
         self._suspend(set())
         if not self._report_kept():
             self._stepping = thread
-            self._run(lambda: _MOVES[move](self._looking.thread(thread)))
+            self._run(lambda: self._looking.thread(thread).StepInstruction(False))
             self._until_reported()
 
     def resume_only(self, thread: int) -> None:
