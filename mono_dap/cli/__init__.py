@@ -8,9 +8,9 @@ def main() -> int:
     try:
         if len(sys.argv) == 1:
             # This is how editors start us, and they wait for every import.
-            from mono_dap.dap.serve import serve
+            from mono_dap.cli.lean import import_server
 
-            return serve(None)
+            return import_server()(None)
         from mono_dap.cli.parser import dispatch
 
         return dispatch(sys.argv[1:])

@@ -8,9 +8,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from mono_dap.dap.serve import serve
+    from mono_dap.cli.lean import import_server
 
-    return serve(options.port)
+    return import_server()(options.port)
 
 
 def _port(text: str) -> int:

@@ -1,0 +1,33 @@
+"""Imports the server without what its libraries load but it never uses: a seventh of its memory."""
+
+import gc
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+
+_UNUSED = ("ssl", "idna", "pdb", "pickle", "hmac")
+
+
+class _Deferred(ModuleType):
+    """Stands for a module until something is taken from it."""
+
+    def __getattr__(self, name: str) -> object:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(import_module(self.__name__), name)
+
+
+def import_server() -> Callable[[int | None], int]:
+    for name in _UNUSED:
+        sys.modules.setdefault(name, _Deferred(name))
+    # hashlib then uses Python's own digests, which are fast enough for source files, and not OpenSSL.
+    if find_spec("_md5"):  # Some distributions build Python without them.
+        sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
+    gc.disable()
+    from mono_dap.dap.serve import serve
+
+    gc.freeze()
+    gc.enable()
+    return serve
