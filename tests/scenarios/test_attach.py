@@ -55,6 +55,19 @@ def test_attach_detach_and_attach_again(debug, serve):
 
 
 @each_runtime
+def test_a_native_debugger_joins_and_leaves_with_the_agent_s_client(debug, serve):
+    toolchain.tool("gdb")
+    program = serve()
+    for line in ("one", "two"):
+        session = stop_in(debug, program, line, engine="mixed")
+        assert session.next(granularity="instruction").marker == "answer"
+        session.close()
+        program.hear(f"got {line}")
+    program.say("quit")
+    assert program.process.wait(20) == 7
+
+
+@each_runtime
 def test_a_waiting_program_misses_no_breakpoint_and_may_come_late(debug, serve):
     port = free_port()
     session = debug.adapter("Orders.cs").attach(port=port)
