@@ -1,16 +1,36 @@
 """The command line's grammar. A command module has `declare(parser)` and `execute(options)`."""
 
 import argparse
+import textwrap
 
 from mono_dap import __version__
-from mono_dap.cli import dwarf, run, serve, stacks, symbols
+from mono_dap.cli import doctor, dwarf, run, serve, stacks, symbols
 
-COMMANDS = {"run": run, "stacks": stacks, "symbols": symbols, "dwarf": dwarf}
+COMMANDS = {"run": run, "stacks": stacks, "symbols": symbols, "dwarf": dwarf, "doctor": doctor}
+
+_EXAMPLES = """\
+examples:
+  mono-dap doctor App.exe                  check this machine and App's symbols
+  mono-dap run App.exe --break App.cs:12   print the stack and locals at a line
+  mono-dap stacks --pid 4242               see where a hung process is
+  mono-dap symbols dump App.exe            print what a .pdb or .mdb holds
+  mono-dap dwarf --pid 4242 -o jit.elf     give plain gdb C# lines and names
+  mono-dap --port 4711                     serve an editor that connects by TCP
+
+Build programs with `mcs -debug` or `csc -debug:portable`. Editors start
+mono-dap themselves, for the debug type "mono". Each command has its own --help.
+"""
 
 
 def dispatch(arguments: list[str]) -> int:
     """Runs the command that the arguments name and returns its exit status."""
-    parser = argparse.ArgumentParser(prog="mono-dap", description=serve.__doc__, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        prog="mono-dap",
+        description=textwrap.fill(serve.__doc__ or "", 79),
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"mono-dap {__version__}")
     serve.declare(parser)
     parser.set_defaults(execute=serve.execute)
