@@ -7,19 +7,35 @@ import math
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from mono_dap.cli.launch_json import Configuration
     from mono_dap.cli.report import Report
+    from mono_dap.harness import Json
 
 # As with env and timeout, a status that programs seldom use tells our failure from theirs.
 FAILED = 125
 
+DEFAULT_CONFIG = Path(".vscode/launch.json")
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s APP [--break FILE:LINE]... [options] [-- ARGS]"
+    parser.usage = "%(prog)s (APP | --config FILE | --name NAME) [--break FILE:LINE]... [options] [-- ARGS]"
     parser.epilog = f"ARGS go to the program. The exit status is {FAILED} if it could not be debugged."
-    parser.add_argument("app", metavar="APP", help="the program's .exe, with its symbol file beside it")
+    parser.add_argument(
+        "app", metavar="APP", nargs="?", help="the program's .exe, with its symbol file beside it"
+    )
+    parser.add_argument(
+        "--config",
+        metavar="FILE",
+        type=Path,
+        help="take a launch or attach configuration from this launch.json",
+    )
+    parser.add_argument(
+        "--name", help=f"which configuration; without --config, it is one in {DEFAULT_CONFIG}"
+    )
     parser.add_argument(
         "--break",
         dest="breakpoints",
@@ -27,7 +43,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_location,
         metavar="FILE:LINE",
-        help="print the stack and locals each time this line is reached; may be repeated",
+        help="print the stack and locals each time this line of C# or C is reached; may be repeated",
     )
     parser.add_argument(
         "--print",
@@ -35,17 +51,25 @@ def declare(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="EXPR",
-        help="also print this C# expression at each stop; may be repeated",
+        help="also print this expression at each stop; may be repeated",
     )
-    parser.add_argument("--engine", metavar="E", help="soft (Mono's agent, the default) or native (gdb)")
+    parser.add_argument(
+        "--engine",
+        metavar="E",
+        help="soft (Mono's agent, the default), native (gdb or lldb) or mixed (both; stops at crashes in C)",
+    )
+    parser.add_argument("--native-debugger", metavar="D", help="gdb or lldb (default: gdb if there is one)")
     parser.add_argument("--runtime", metavar="PATH", help="the mono executable (default: mono on PATH)")
     parser.add_argument("--json", action="store_true", help="print one JSON object per line")
+    parser.set_defaults(usage_error=parser.error)
 
 
 def execute(options: argparse.Namespace) -> int:
     from mono_dap.cli.report import JsonReport, TextReport
     from mono_dap.harness import HarnessError
 
+    if not (options.app or options.config or options.name):
+        options.usage_error("name the program as APP, or a configuration with --config or --name")
     report = JsonReport() if options.json else TextReport()
     try:
         return _debug(options, report)
@@ -59,31 +83,65 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _debug(options: argparse.Namespace, report: Report) -> int:
+    from mono_dap.cli.report import describe
     from mono_dap.harness import Session
 
     lines: dict[str, list[int]] = {}
     for path, line in dict.fromkeys(options.breakpoints):
         lines.setdefault(path, []).append(line)
-    chosen = {"engine": options.engine, "runtimeExecutable": options.runtime}
+    request, settings, folder, tasks = _configuration(options)
+    for task in tasks:
+        report.output("console", f'mono-dap: The task "{task}" is not run; only an editor runs tasks.\n')
     stdin = os.dup(sys.stdin.fileno()) if sys.stdin else os.open(os.devnull, os.O_RDONLY)
 
-    with Session.spawn(on_output=report.output, pass_fds=[stdin]) as session:
-        session.launch(
-            program=os.path.abspath(options.app),
-            args=options.program_arguments,
-            cwd=os.getcwd(),
-            stdinFile=f"/dev/fd/{stdin}",
-            **{name: value for name, value in chosen.items() if value is not None},
-        )
+    with Session.spawn(cwd=folder, on_output=report.output, pass_fds=[stdin]) as session:
+        if request == "launch":
+            session.launch(**_headless(settings, stdin))
+        else:
+            # The adapter has its own limit, which is minutes when it waits for the program to connect.
+            session.client.timeout = math.inf
+            session.attach(**settings)
         breakpoints = [each for path in lines for each in session.set_breakpoints(*lines[path], source=path)]
         for stop in session.stops(timeout=math.inf):
-            report.stop(stop, options.expressions)
+            report.stop(describe(stop, options.expressions))
+            if settings.get("coreFile"):
+                return 0
         for each in breakpoints:
             if not each.ever_verified:
                 report.unbound(each)
-        code = FAILED if session.exit_code is None else session.exit_code
+        code = FAILED if session.exit_code is None and request == "launch" else session.exit_code
         report.exit(code)
-        return code
+        return code or 0
+
+
+def _configuration(options: argparse.Namespace) -> Configuration:
+    """What the command line asks for, over the launch.json if it names one."""
+    from mono_dap.cli.launch_json import Configuration, ConfigurationError, load
+
+    runtime = options.runtime
+    for_launch = {
+        "program": options.app and os.path.abspath(options.app),
+        "args": options.program_arguments,
+        "runtimeExecutable": os.path.abspath(runtime) if runtime and os.sep in runtime else runtime,
+    }
+    given = for_launch | {"engine": options.engine, "nativeDebugger": options.native_debugger}
+    given = {name: value for name, value in given.items() if value}
+    if not (options.config or options.name):
+        return Configuration("launch", given | {"cwd": os.getcwd()}, Path.cwd())
+    configuration = load(options.config or DEFAULT_CONFIG, options.name, given)
+    if configuration.request == "attach" and any(for_launch.values()):
+        raise ConfigurationError("This configuration attaches, so leave out APP, --runtime and ARGS.")
+    return configuration
+
+
+def _headless(settings: Json, stdin: int) -> Json:
+    """Launch options with which the program uses this terminal, whichever they name, and ends by itself."""
+    env = settings.get("env") or {}
+    if isinstance(env, dict):
+        # After a native crash, Mono's dump writes files and then spins for ever telling the agent of it.
+        flags = env.get("MONO_DEBUG", os.environ.get("MONO_DEBUG"))
+        env = env | {"MONO_DEBUG": f"{flags},no-gdb-backtrace" if flags else "no-gdb-backtrace"}
+    return {"stdinFile": f"/dev/fd/{stdin}"} | settings | {"console": "internalConsole", "env": env}
 
 
 def _location(text: str) -> tuple[str, int]:

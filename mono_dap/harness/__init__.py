@@ -12,13 +12,14 @@ from mono_dap.harness.client import Client, Json
 from mono_dap.harness.errors import AdapterGone, HarnessError, ProgramEnded, RequestFailed, Timeout
 from mono_dap.harness.markers import line_of, markers
 from mono_dap.harness.session import MONO_DAP, Breakpoint, Session
-from mono_dap.harness.stop import Frame, Stop, Thread, Variable
+from mono_dap.harness.stop import ExceptionInfo, Frame, Stop, Thread, Variable
 
 __all__ = [
     "MONO_DAP",
     "AdapterGone",
     "Breakpoint",
     "Client",
+    "ExceptionInfo",
     "Frame",
     "HarnessError",
     "Json",

@@ -8,7 +8,7 @@ import contextlib
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from mono_dap.harness.client import DEFAULT_TIMEOUT, Client, Json
@@ -90,13 +90,14 @@ class Session:
         *,
         source: StrPath | None = None,
         on_output: Callable[[str, str], None] | None = None,
+        cwd: StrPath | None = None,
+        env: Mapping[str, str] | None = None,
         pass_fds: Sequence[int] = (),
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Self:
         """Starts an adapter, by default mono-dap."""
-        return cls(
-            Client.spawn(adapter, pass_fds=pass_fds, timeout=timeout), source=source, on_output=on_output
-        )
+        client = Client.spawn(adapter, cwd=cwd, env=env, pass_fds=pass_fds, timeout=timeout)
+        return cls(client, source=source, on_output=on_output)
 
     def initialize(self, **arguments: Any) -> Json:
         """Returns the adapter's capabilities. Call it before `launch` to change what the client claims."""
@@ -113,11 +114,11 @@ class Session:
         self.capabilities = self.client.request("initialize", claims | arguments)
         return self.capabilities
 
-    def launch(self, **options: Any) -> Self:
+    def launch(self, /, **options: Any) -> Self:
         """Takes the options of a launch.json. An adapter may keep its refusal until the program is let go."""
         return self._begin("launch", options)
 
-    def attach(self, **options: Any) -> Self:
+    def attach(self, /, **options: Any) -> Self:
         """Like `launch`, for a program that is already running."""
         return self._begin("attach", options)
 
@@ -125,6 +126,21 @@ class Session:
         """Replaces the breakpoints of one file."""
         path = self._path(source)
         return self._set(path, [_breakpoint(path, place) for place in places])
+
+    def set_function_breakpoints(self, *functions: str | Json) -> list[Json]:
+        """Replaces them all. Takes names or DAP's FunctionBreakpoints, and gives the adapter's answers."""
+        wanted = [{"name": each} if isinstance(each, str) else each for each in functions]
+        return list(self.client.request("setFunctionBreakpoints", {"breakpoints": wanted})["breakpoints"])
+
+    def set_exception_filters(self, *filters: str, conditions: Mapping[str, str] | None = None) -> None:
+        """Chooses which exceptions stop the program. `conditions` has more filters, each with a condition."""
+        conditions = conditions or {}
+        offered = [each["filter"] for each in self.capabilities.get("exceptionBreakpointFilters", ())]
+        for name in (*filters, *conditions):
+            if name not in offered:
+                raise HarnessError(f"The adapter has no exception filter {name!r}; it offers {offered}.")
+        options = [{"filterId": name, "condition": text} for name, text in conditions.items()]
+        self.client.request("setExceptionBreakpoints", {"filters": filters, "filterOptions": options})
 
     def run_to(self, place: Where, source: StrPath | None = None) -> Stop:
         """Runs to a line by a temporary breakpoint. Stopping anywhere else first is an error."""

@@ -17,6 +17,14 @@ class Thread(NamedTuple):
     name: str
 
 
+class ExceptionInfo(NamedTuple):
+    """`id` is an exception's type or a signal's name, and `raw` is the body of DAP's exceptionInfo."""
+
+    id: str
+    description: str
+    raw: Json
+
+
 def list_threads(client: Client) -> list[Thread]:
     return [Thread(each["id"], each["name"]) for each in client.request("threads")["threads"]]
 
@@ -32,6 +40,7 @@ class Stop:
         self._client = client
         self.raw = body
         self.current = True
+        self._variables: dict[int, list[Variable]] = {}
         self.reason: str = body["reason"]
         self.thread_id: int = body.get("threadId") or self.threads[0].id
         self._first_frames = self._stack(self.thread_id, levels=_FIRST_FRAMES)
@@ -56,9 +65,15 @@ class Stop:
         first = self._first_frames
         return first if len(first) < _FIRST_FRAMES else self.frames_of(self.thread_id)
 
-    def frames_of(self, thread_id: int) -> list["Frame"]:
-        """The whole stack of any thread."""
-        return self._stack(thread_id)
+    def frames_of(self, thread_id: int, levels: int | None = None) -> list["Frame"]:
+        """The stack of any thread: all of it, or its innermost `levels` frames."""
+        return self._stack(thread_id, levels=levels) if levels else self._stack(thread_id)
+
+    @cached_property
+    def exception(self) -> ExceptionInfo:
+        """What was thrown, at a stop whose reason is "exception"."""
+        body = self.request("exceptionInfo", {"threadId": self.thread_id})
+        return ExceptionInfo(body["exceptionId"], body.get("description", ""), body)
 
     @property
     def top(self) -> "Frame":
@@ -89,6 +104,9 @@ class Stop:
     def evaluate(self, expression: str, context: str = "watch") -> "Variable":
         return self.top.evaluate(expression, context)
 
+    def set(self, name: str, value: str) -> "Variable":
+        return self.top.set(name, value)
+
     def __getitem__(self, name: str) -> "Variable":
         return self.top[name]
 
@@ -110,6 +128,7 @@ class Frame:
     def __init__(self, stop: Stop, raw: Json) -> None:
         self._stop = stop
         self.raw = raw
+        self.id: int = raw["id"]
         self.name: str = raw["name"]
         self.line: int = raw["line"]
         self.path: str | None = (raw.get("source") or {}).get("path")
@@ -123,13 +142,16 @@ class Frame:
     @cached_property
     def scopes(self) -> list["Variable"]:
         """Each scope, as a variable with no value."""
-        body = self._stop.request("scopes", {"frameId": self.raw["id"]})
+        body = self._stop.request("scopes", {"frameId": self.id})
         return [Variable(self._stop, each) for each in body["scopes"]]
 
-    @cached_property
+    @property
     def variables(self) -> list["Variable"]:
         """What is in the first scope, where adapters put the locals."""
-        return self.scopes[0].children() if self.scopes else []
+        known = self._stop._variables
+        if self.id not in known:
+            known[self.id] = self.scopes[0].children() if self.scopes else []
+        return known[self.id]
 
     @property
     def locals(self) -> dict[str, str]:
@@ -138,9 +160,15 @@ class Frame:
 
     def evaluate(self, expression: str, context: str = "watch") -> "Variable":
         """The value of an expression in this frame. If it has none, RequestFailed says why."""
-        arguments = {"expression": expression, "frameId": self.raw["id"], "context": context}
+        arguments = {"expression": expression, "frameId": self.id, "context": context}
         body = self._stop.request("evaluate", arguments)
         return Variable(self._stop, body | {"name": expression, "value": body["result"]})
+
+    def set(self, name: str, value: str) -> "Variable":
+        """Assigns an expression to one of `variables`, and gives what it then holds."""
+        if not self.scopes:
+            raise HarnessError(f"{self.name} has no variables to set.")
+        return self.scopes[0].set(name, value)
 
     def __getitem__(self, name: str) -> "Variable":
         return _named(self.variables, name)
@@ -171,6 +199,13 @@ class Variable:
     def members(self) -> dict[str, str]:
         """The displayed value of each child, by name."""
         return _values(self.children())
+
+    def set(self, name: str, value: str) -> "Variable":
+        """Assigns an expression to a child, and gives what it then holds."""
+        arguments = {"variablesReference": self.raw["variablesReference"], "name": name, "value": value}
+        body = self._stop.request("setVariable", arguments)
+        self._stop._variables.clear()  # Any frame may show what has changed.
+        return Variable(self._stop, {"name": name, "variablesReference": 0} | body)
 
     def __getitem__(self, name: str) -> "Variable":
         return _named(self.children(), name)
