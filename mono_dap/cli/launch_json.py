@@ -1,7 +1,9 @@
 """One configuration out of an editor's launch.json, made ready to send as the editor would."""
 
+import json
 import os
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,7 +60,7 @@ def _configurations(path: Path) -> list[Json]:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise ConfigurationError(f"{path} is over {MAX_BYTES // 1024} KiB; name a launch.json.")
-        document = json5.loads(data.decode("utf-8-sig"))
+        document = json5.loads(data.decode("utf-8-sig") or "{}")
     except OSError as error:
         raise ConfigurationError(f"Cannot read {path}: {error.strerror}; name one with --config.") from None
     except UnicodeDecodeError:
@@ -78,22 +80,30 @@ def _choose(path: Path, configurations: list[Json], name: str | None) -> Json:
     ours = [each for each in configurations if each.get("type") == "mono"]
     if not ours:
         raise ConfigurationError(f'{path} has no configuration with "type": "mono"; add one.')
-    found = [each for each in ours if name is None or each.get("name") == name]
+    found = [each for each in ours if name is None or _name(each.get("name")) == _name(name)]
     if len(found) == 1:
         return found[0]
     if found and name is not None:
         raise ConfigurationError(f'{path} has {len(found)} configurations named "{name}"; rename one.')
     problem = "several Mono configurations" if found else f'no Mono configuration named "{name}"'
-    names = ", ".join(f'"{each.get("name")}"' for each in ours)
+    names = ", ".join(json.dumps(_name(each.get("name")), ensure_ascii=False) for each in ours)
     raise ConfigurationError(f"{path} has {problem}; give --name one of {names}.")
+
+
+def _name(value: object) -> str:
+    """Names that look the same are the same, however their accents were typed."""
+    return unicodedata.normalize("NFC", _whole(str(value or "")))
+
+
+def _whole(text: str) -> str:
+    """JSON escapes a character past U+FFFF as two halves, which json5 leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _expand(value: Any, folder: Path, where: str) -> Any:
     match value:
         case str():
-            # JSON escapes a character past U+FFFF as two halves, which json5 leaves apart.
-            text = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            return _VARIABLE.sub(lambda found: _variable(found[1], folder, where), text)
+            return _VARIABLE.sub(lambda found: _variable(found[1], folder, where), _whole(value))
         case list():
             return [_expand(each, folder, where) for each in value]
         case dict():

@@ -34,6 +34,10 @@ def test_a_file_as_windows_editors_save_it(path):
     assert load(path, None, {}) == ("launch", {"args": ["http://a/*b*/,]"]}, path.parent.parent, ())
 
 
+def test_a_name_matches_however_its_accents_were_typed(path):
+    assert read(path, LAUNCH, LAUNCH | {"name": "Cafe\u0301 🐒", "cwd": "a"}, name="Café 🐒") == {"cwd": "a"}
+
+
 def test_variables(path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/me")
     monkeypatch.setenv("SET", "\\1 ${file}")
@@ -75,7 +79,7 @@ def test_a_configuration_that_cannot_be_used(path, configurations, name, words):
     ("data", "words"),
     [
         (b'{\n"a": 1\n"b": 2}', "line 3"),
-        (b"", "not valid JSON"),
+        (b"", '"configurations" list'),
         (b"[]", '"configurations" list'),
         ("{}".encode("utf-16"), "save it as UTF-8"),
         (b"[" * 5000, "too deeply"),
