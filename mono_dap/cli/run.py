@@ -55,7 +55,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--engine",
-        metavar="E",
+        choices=("soft", "native", "mixed"),
         help="soft (Mono's agent, the default), native (gdb or lldb) or mixed (both; stops at crashes in C)",
     )
     parser.add_argument("--native-debugger", metavar="D", help="gdb or lldb (default: gdb if there is one)")
@@ -135,13 +135,8 @@ def _configuration(options: argparse.Namespace) -> Configuration:
 
 
 def _headless(settings: Json, stdin: int) -> Json:
-    """Launch options with which the program uses this terminal, whichever they name, and ends by itself."""
-    env = settings.get("env") or {}
-    if isinstance(env, dict):
-        # After a native crash, Mono's dump writes files and then spins for ever telling the agent of it.
-        flags = env.get("MONO_DEBUG", os.environ.get("MONO_DEBUG"))
-        env = env | {"MONO_DEBUG": f"{flags},no-gdb-backtrace" if flags else "no-gdb-backtrace"}
-    return {"stdinFile": f"/dev/fd/{stdin}"} | settings | {"console": "internalConsole", "env": env}
+    """Launch options with which the program uses this terminal, whichever they name."""
+    return {"stdinFile": f"/dev/fd/{stdin}"} | settings | {"console": "internalConsole"}
 
 
 def _location(text: str) -> tuple[str, int]:

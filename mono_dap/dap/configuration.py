@@ -28,11 +28,26 @@ def configure(session: "Session", command: str, arguments: Json, kind: type[T]) 
     for key in arguments:
         if key not in known and key not in _EDITORS_OWN and not key.startswith("__"):
             session.emit("output", {"category": "console", "output": _warning(key, known) + "\n"})
-    options = convert(command, arguments, kind)
+    options = convert(command, _as_text(arguments), kind)
     if options.log_file:
         log.open(os.path.join(options.cwd or "", options.log_file))
         log.note("dap", lambda: f"{command} by {session.client}: {without_secrets(arguments)}")
     return options
+
+
+def _as_text(arguments: Json) -> Json:
+    """People write null for no value, and numbers and booleans among arguments and variables."""
+
+    def text(value: object) -> object:
+        return msgspec.json.encode(value).decode() if isinstance(value, int | float) else value
+
+    given = {key: value for key, value in arguments.items() if value is not None}
+    for key in ("args", "runtimeArgs"):
+        if isinstance(given.get(key), list):
+            given[key] = [text(each) for each in given[key]]
+    if isinstance(given.get("env"), dict):
+        given["env"] = {name: text(value) for name, value in given["env"].items()}
+    return given
 
 
 def without_secrets(message: object) -> str:

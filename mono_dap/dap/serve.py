@@ -13,6 +13,7 @@ from mono_dap.dap.session import Session
 from mono_dap.engine.pipes import Outbox, read_some
 
 _FAREWELL_SECONDS = 2
+_LAST_RESORT_SECONDS = 20
 
 
 def serve(port: int | None) -> int:
@@ -73,6 +74,7 @@ async def _run_session(incoming: int, outgoing: int) -> int:
         for task in (outbox.run, read_requests, close_on_signal, close_when_unheard):
             nursery.start_soon(task)
         await session.closed.wait()
+        signal.alarm(_LAST_RESORT_SECONDS)  # What we started is tied to our life, and ends with it.
         await session.debugger.end()
         with trio.move_on_after(_FAREWELL_SECONDS):
             await outbox.drained()

@@ -60,6 +60,8 @@ class Run:
         if terminate is not None and self.has_started and not self.was_ended:
             self._terminates = terminate
         self._life.cancel()
+        if self.debuggee and self._terminates and self.has_started and not self.over.is_set():
+            self.debuggee.kill()  # At once, since that ends whatever is waiting for it.
         with trio.CancelScope(shield=True):
             await self.over.wait()
 
@@ -109,13 +111,10 @@ class Run:
         self._note_start()
         try:
             ended = await control.run()
-        except trio.Cancelled:
-            if self.debuggee and self._terminates:
-                self.debuggee.kill()
-            elif self.debuggee:
+        finally:
+            if self.debuggee and self.was_ended and not self._terminates:
                 with trio.move_on_after(_DETACH_SECONDS, shield=True), suppress(DebugError):
                     await control.engine.detach()
-            raise
         if ended.problem:
             raise DebugError(ended.problem)
         if self.debuggee is None and ended.exit_code is None:

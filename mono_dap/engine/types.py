@@ -25,28 +25,9 @@ from mono_dap.symbols import (
     TypeParameterSig,
     TypeSig,
 )
+from mono_dap.symbols.signatures import PRIMITIVE_NAMES
 
-_PRIMITIVE_NAMES = {
-    ElementType.VOID: "Void",
-    ElementType.BOOLEAN: "Boolean",
-    ElementType.CHAR: "Char",
-    ElementType.I1: "SByte",
-    ElementType.U1: "Byte",
-    ElementType.I2: "Int16",
-    ElementType.U2: "UInt16",
-    ElementType.I4: "Int32",
-    ElementType.U4: "UInt32",
-    ElementType.I8: "Int64",
-    ElementType.U8: "UInt64",
-    ElementType.R4: "Single",
-    ElementType.R8: "Double",
-    ElementType.STRING: "String",
-    ElementType.TYPEDBYREF: "TypedReference",
-    ElementType.I: "IntPtr",
-    ElementType.U: "UIntPtr",
-    ElementType.OBJECT: "Object",
-}
-_PRIMITIVE_CODES = {f"System.{name}": code for code, name in _PRIMITIVE_NAMES.items()}
+_PRIMITIVE_CODES = {f"System.{name}": code for code, name in PRIMITIVE_NAMES.items()}
 _CORLIB_NAMES = ("mscorlib", "System.Private.CoreLib")
 _MAX_FORWARDS = 8
 
@@ -216,7 +197,7 @@ class TypeSystem:
 
     def primitive(self, code: ElementType) -> Type:
         if (found := self._primitives.get(code)) is None:
-            found = self._primitives[code] = self.core("System", _PRIMITIVE_NAMES[code])
+            found = self._primitives[code] = self.core("System", PRIMITIVE_NAMES[code])
         return found
 
     def named(self, module: Module, definition: TypeDef, arguments: Sequence[Type] = ()) -> Type:

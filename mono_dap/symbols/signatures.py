@@ -49,6 +49,28 @@ class ElementType(IntEnum):
     PINNED = 0x45
 
 
+PRIMITIVE_NAMES = {
+    ElementType.VOID: "Void",
+    ElementType.BOOLEAN: "Boolean",
+    ElementType.CHAR: "Char",
+    ElementType.I1: "SByte",
+    ElementType.U1: "Byte",
+    ElementType.I2: "Int16",
+    ElementType.U2: "UInt16",
+    ElementType.I4: "Int32",
+    ElementType.U4: "UInt32",
+    ElementType.I8: "Int64",
+    ElementType.U8: "UInt64",
+    ElementType.R4: "Single",
+    ElementType.R8: "Double",
+    ElementType.STRING: "String",
+    ElementType.TYPEDBYREF: "TypedReference",
+    ElementType.I: "IntPtr",
+    ElementType.U: "UIntPtr",
+    ElementType.OBJECT: "Object",
+}
+
+
 class PrimitiveSig(Struct, frozen=True):
     """A type that has a code of its own, string, object and void among them."""
 

@@ -10,6 +10,7 @@ import re
 from typing import TYPE_CHECKING
 
 from mono_dap.symbols.signatures import (
+    PRIMITIVE_NAMES,
     ArraySig,
     ByRefSig,
     ElementType,
@@ -25,26 +26,6 @@ if TYPE_CHECKING:
     from mono_dap.symbols.assembly import Assembly
     from mono_dap.symbols.definitions import MethodDef, TypeDef
 
-_PRIMITIVES = {
-    ElementType.VOID: "Void",
-    ElementType.BOOLEAN: "Boolean",
-    ElementType.CHAR: "Char",
-    ElementType.I1: "SByte",
-    ElementType.U1: "Byte",
-    ElementType.I2: "Int16",
-    ElementType.U2: "UInt16",
-    ElementType.I4: "Int32",
-    ElementType.U4: "UInt32",
-    ElementType.I8: "Int64",
-    ElementType.U8: "UInt64",
-    ElementType.R4: "Single",
-    ElementType.R8: "Double",
-    ElementType.STRING: "String",
-    ElementType.TYPEDBYREF: "TypedReference",
-    ElementType.I: "IntPtr",
-    ElementType.U: "UIntPtr",
-    ElementType.OBJECT: "Object",
-}
 _ANY = "\0"  # In a spelling, stands for text that this assembly cannot tell.
 _ASYNC = "System.Runtime.CompilerServices.AsyncStateMachineAttribute"
 _MAX_NAME = 8192
@@ -132,8 +113,8 @@ def _open_method(name: str) -> str:
 def _fits_dump(type_: TypeSig, text: str) -> bool:
     """False if a dump cannot have printed a type this way."""
     match type_:
-        case PrimitiveSig(code) if code in _PRIMITIVES and code != ElementType.TYPEDBYREF:
-            return text == _DUMP_KEYWORDS.get(_PRIMITIVES[code], _PRIMITIVES[code].lower())
+        case PrimitiveSig(code) if code in PRIMITIVE_NAMES and code != ElementType.TYPEDBYREF:
+            return text == _DUMP_KEYWORDS.get(PRIMITIVE_NAMES[code], PRIMITIVE_NAMES[code].lower())
         case NamedSig():
             return text.rpartition("/")[2].rpartition(".")[2] == type_.path[-1]
         case GenericSig(definition):
@@ -176,8 +157,8 @@ def spell_type(type_: TypeSig, method: MethodDef) -> str:
 
 def _spell(type_: TypeSig, method: MethodDef, hide_arguments: bool = False) -> str:
     match type_:
-        case PrimitiveSig(code) if code in _PRIMITIVES:
-            return f"System.{_PRIMITIVES[code]}"
+        case PrimitiveSig(code) if code in PRIMITIVE_NAMES:
+            return f"System.{PRIMITIVE_NAMES[code]}"
         case NamedSig():
             return type_.full_name
         case GenericSig(definition, arguments):

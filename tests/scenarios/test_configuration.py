@@ -43,3 +43,11 @@ def test_unknown_options_draw_a_warning_and_editors_own_do_not(debug):
     misspelled, misplaced = session.output_of("console").splitlines()
     assert_explains(misspelled, "stopOnEntry", '"stopAtEntry"')
     assert_explains(misplaced, "port", "attach")
+
+
+@once
+def test_numbers_and_nulls_are_taken_as_vscode_mono_debug_takes_them(debug):
+    session = debug("Interop.cs", args=[8080, True], env={"PORT": 8080}, runtimeArgs=None, cwd=None)
+    stop = session.run_to("start")
+    assert [each.value for each in stop["args"]] == ['"8080"', '"true"']
+    assert stop.evaluate('Environment.GetEnvironmentVariable("PORT")').value == '"8080"'

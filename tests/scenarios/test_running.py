@@ -126,7 +126,7 @@ def test_an_editor_without_terminals_is_told(debug):
     assert_explains(failure.value.message, "internalConsole")
 
 
-@once
+@each_engine
 def test_a_launched_program_can_be_left_running(debug, tmp_path):
     os.mkfifo(fifo := tmp_path / "input")
     with open(fifo, "r+b", buffering=0) as typed:
@@ -216,7 +216,7 @@ def test_an_emitted_assembly_breaks_nothing(debug):
 @only(format="mdb")
 @pytest.mark.parametrize(("fault", "words"), [("segfault", "SIGSEGV"), ("overflow", "overflow")])
 def test_a_crash_is_reported_and_ends_the_session(debug, tmp_path, fault, words):
-    session = prompted(debug, cwd=tmp_path, env={"MONO_DEBUG": "no-gdb-backtrace"})
+    session = prompted(debug, cwd=tmp_path)
     session.type(fault)
     stops = [str(stop.raw) for stop in session.stops()]
     assert session.exit_code not in (None, 0, 7)

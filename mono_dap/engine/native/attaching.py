@@ -11,7 +11,7 @@ from mono_dap.engine.native import backend as backends
 from mono_dap.engine.native import linux
 from mono_dap.engine.native.backend.interface import Backend, Exited, Stopped
 from mono_dap.engine.native.runtime.mono import Mono
-from mono_dap.engine.native.tasks import background
+from mono_dap.engine.tasks import background
 from mono_dap.engine.types import TypeSystem
 
 if TYPE_CHECKING:
@@ -47,20 +47,12 @@ async def attach(
         await first_stop(backend)
         engine = (ObservingEngine if types else AttachedEngine)(backend, process, reader, files)
         await engine.start()
-        # Detaching needs the engine's task, so that must outlive a cancellation.
-        following = trio.CancelScope(shield=True)
-
-        async def run() -> None:
-            with following:
-                await engine.run()
-
-        await stack.enter_async_context(background(run))
+        await stack.enter_async_context(background(engine.run))
         try:
             yield engine
         finally:
             with trio.move_on_after(_DETACH_SECONDS, shield=True), suppress(DebugError):
                 await engine.detach()
-            following.cancel()
 
 
 async def first_stop(backend: Backend) -> Stopped:

@@ -11,8 +11,8 @@ from mono_dap.engine.native import linux
 from mono_dap.engine.native.backend import Kind, start
 from mono_dap.engine.native.backend.interface import Backend, Exited, Stopped
 from mono_dap.engine.native.runtime.mono import MARKER_SYMBOL, Mono
-from mono_dap.engine.native.tasks import background
 from mono_dap.engine.process import Preparation, Spawn
+from mono_dap.engine.tasks import background
 
 # Together these give every statement an address and every variable a home, and turn inlining off.
 _PREPARATION = Preparation(["--debug=mdb-optimizations"], ["gen-seq-points"], hold=True)

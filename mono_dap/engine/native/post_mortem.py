@@ -19,8 +19,8 @@ from mono_dap.engine.native.observing import ObservingEngine
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.mono import Mono
 from mono_dap.engine.native.runtime.reader import Reader
-from mono_dap.engine.native.tasks import background
 from mono_dap.engine.native.unwinder import Walker
+from mono_dap.engine.tasks import background
 
 
 class CoreEngine(ObservingEngine):

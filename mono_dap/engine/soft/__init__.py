@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 
 import trio
 
@@ -10,6 +11,7 @@ from mono_dap.engine.process import Preparation, Spawn
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.engine import SoftEngine
 from mono_dap.engine.soft.network import connected_pair
+from mono_dap.engine.tasks import background
 
 GREETING_SECONDS = 30
 _FAREWELL_SECONDS = 2
@@ -22,7 +24,10 @@ async def launch(spawn: Spawn, *, search_paths: tuple[str, ...]) -> AsyncIterato
     with ours:
         with theirs:
             option = f"--debugger-agent=transport=socket-fd,address={theirs.fileno()}"
-            await spawn(Preparation(runtime_options=[option], inherited_fd=theirs.fileno()))
+            # After a native crash, Mono's own report writes files and then spins, telling the agent of it.
+            await spawn(
+                Preparation([option], debug_settings=["no-gdb-backtrace"], inherited_fd=theirs.fileno())
+            )
         agent = Agent(ours)
         try:
             with trio.fail_after(GREETING_SECONDS):
@@ -63,15 +68,5 @@ async def _serving(
 ) -> AsyncIterator[SoftEngine]:
     """The connection is served until the block is left, even once cancelled, so that it can say goodbye."""
     engine = SoftEngine(agent, search_paths)
-    scope = trio.CancelScope(shield=True)
-
-    async def serve() -> None:
-        with scope:
-            await engine.serve(suspended)
-
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(serve)
-        try:
-            yield engine
-        finally:
-            scope.cancel()
+    async with background(partial(engine.serve, suspended)):
+        yield engine

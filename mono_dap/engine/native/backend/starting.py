@@ -16,8 +16,8 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.native.backend.gdb import Gdb
 from mono_dap.engine.native.backend.interface import Backend
 from mono_dap.engine.native.backend.lldb import Lldb
-from mono_dap.engine.native.tasks import background
 from mono_dap.engine.process import Child
+from mono_dap.engine.tasks import background
 
 Kind = Literal["gdb", "lldb"]
 

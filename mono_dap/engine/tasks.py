@@ -8,14 +8,24 @@ import trio
 
 @asynccontextmanager
 async def background(task: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
-    """Runs a task beside the block. An error of the block comes out as itself, not in a group."""
+    """Runs a task beside the block, also while that cleans up after a cancellation.
+
+    An error of the block comes out as itself, not in a group.
+    """
     failure: Exception | None = None
+    scope = trio.CancelScope(shield=True)
+
+    async def run() -> None:
+        with scope:
+            await task()
+
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(task)
+        nursery.start_soon(run)
         try:
             yield
         except Exception as error:  # noqa: BLE001
             failure = error
-        nursery.cancel_scope.cancel()
+        finally:
+            scope.cancel()
     if failure is not None:
         raise failure
