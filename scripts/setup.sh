@@ -31,7 +31,7 @@ lack() {
     packages="$packages $2"
 }
 
-# install_system_packages [test]: what debugging needs, and with "test" what the tests need too.
+# install_system_packages [test [browser]]: what debugging needs, and with "test" what the tests need too.
 install_system_packages() {
     lacking='' packages=''
     find_python >/dev/null || lack "Python 3.11 or newer with venv" "python3 python3-venv"
@@ -44,6 +44,7 @@ install_system_packages() {
         pkg-config --exists monosgen-2 2>/dev/null ||
             lack "Mono's embedding library with pkg-config" "libmonosgen-2.0-dev pkg-config"
     fi
+    [ "${2:-}" != browser ] || has chromium || lack Chromium chromium
     [ -n "$packages" ] || return 0
 
     if ! has apt-get; then
@@ -73,4 +74,13 @@ make_venv() {
         cp pyproject.toml "$installed_from"
     fi
     PATH="$PWD/.venv/bin:$PATH"
+}
+
+# The tools that build, check and test the VS Code extension.
+install_node_packages() {
+    installed_from=vscode-extension/node_modules/.installed-from
+    cmp -s vscode-extension/package.json "$installed_from" && return
+    echo "Installing the extension's tools into vscode-extension/node_modules" >&2
+    (cd vscode-extension && npm install --ignore-scripts --no-audit --no-fund --prefer-offline --loglevel=error)
+    cp vscode-extension/package.json "$installed_from"
 }

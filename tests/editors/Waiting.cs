@@ -1,0 +1,10 @@
+using System;
+
+class Waiting
+{
+    static void Main()
+    {
+        Console.WriteLine("ready");
+        Console.ReadLine();
+    }
+}
