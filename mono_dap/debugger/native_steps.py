@@ -86,7 +86,9 @@ class NativeStep(Step):
         rest = stack[1:] if stack and self._owns(stack[0]) else stack
         for index, frame in enumerate(takewhile(lambda frame: not self._owns(frame), rest)):
             if has_native_source(frame) and frame.address:
-                self._heights.add(len(managed(rest[index:])))
+                # At the native stop to come, the P/Invokes themselves are not listed.
+                below = managed(rest[index:])
+                self._heights.add(sum(not each.method.definition.is_pinvoke for each in below))
                 return [AddressSpot(frame.address)]
         return []
 

@@ -52,7 +52,8 @@ def test_one_stack_with_the_locals_of_both_languages(debug):
 
     stop = session.resume()
     assert places(stop) == ["twice", "call", "after"]
-    caller = next(frame for frame in stop.frames if frame.marker == "call")
+    caller = stop.frames[1]
+    assert caller.marker == "call"
     assert (stop.locals["round"], caller.locals["rounds"]) == ("0", "3")
     session.set_breakpoints()
     assert session.finish() == 0

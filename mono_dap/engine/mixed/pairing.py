@@ -1,7 +1,7 @@
 """The same threads and frames under each engine's names. Users see the soft engine's."""
 
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
@@ -65,6 +65,11 @@ def merge(
     for frame in soft:
         found = next((index for index, other in enumerate(rest) if _is_same(frame, other)), None)
         if found is None:
+            if isinstance(frame, ManagedFrame) and frame.method.definition.is_pinvoke:
+                # Only the agent lists the P/Invoke itself, which is the caller of the C frames.
+                called = list(takewhile(lambda other: isinstance(other, ForeignFrame), rest))
+                del rest[: len(called)]
+                merged += _foreign(called)
             merged.append((frame, None))
             continue
         *between, twin = rest[: found + 1]
