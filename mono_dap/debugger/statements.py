@@ -46,9 +46,11 @@ def _instructions(method: Method, start: int, end: int | None) -> "list[Instruct
 def calls(method: Method, start: int = 0, end: int | None = None) -> list[Call]:
     from mono_dap.symbols import il
 
-    found, assembly = [], method.definition.assembly
+    found, assembly, previous = [], method.definition.assembly, ""
     for each in _instructions(method, start, end):
-        if each.name in il.CALLS:
+        # The JIT makes a delegate in place, with no sequence point after it.
+        is_call, previous = each.name in il.CALLS and not previous.endswith("ftn"), each.name
+        if is_call:
             callee = il.member(assembly, each.token)
             takes_sequence = any(
                 _simple_name(each).startswith("IEnumera") for each in callee.parameters or ()

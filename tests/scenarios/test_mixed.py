@@ -77,7 +77,7 @@ def test_steps_cross_between_the_languages(debug):
     assert session.next().marker == "twice"
     assert session.step_out().marker == "call"
     assert session.next().marker == "called"
-    assert session.finish() == 0
+    assert (session.finish(), session.output_of("stdout")) == (0, "48 6 2\n")
 
 
 @each_engine

@@ -106,6 +106,10 @@ class MixedEngine:
                     break
             if isinstance(event, events.ThreadStarted) and self.machine:
                 self.machine.pairing.is_stale = True
+            if isinstance(event, events.BreakpointHit) and self.machine:
+                with suppress(Disconnected):
+                    if await self.machine.has_entered(event):
+                        event = events.StepEnded(event.thread)
             self._turns.report(self._soft, event)
         self._turns.report(self._soft, event)
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from mono_dap.engine.errors import DebugError
-from mono_dap.engine.events import Halt, SpotHit, StepEnded
+from mono_dap.engine.events import BreakpointHit, Halt, SpotHit, StepEnded
 from mono_dap.engine.interface import Frame, ManagedFrame, StepDepth
 from mono_dap.engine.machine import AddressSpot, DataSpot, Instruction, NativeVariable, Placed, Spot
+from mono_dap.engine.mixed import callbacks
 from mono_dap.engine.mixed.pairing import Pairing, merge
 from mono_dap.engine.mixed.turns import Turns
 from mono_dap.engine.modules import Module
@@ -28,6 +29,8 @@ class MixedMachine:
         self._machine = native.machine
         self._stacks: dict[int, list[tuple[Frame, Frame | None]]] = {}
         self._by_instruction = False
+        self._entries: tuple[int, set[int]] = 0, set()
+        """The thread that is stepping into a callback, and the agent's breakpoints for that."""
         self._take_off: tuple[int, int, StepDepth | None] | None = None
         """A step that waits for its thread to leave the agent: the spot, the thread, and what is left."""
 
@@ -51,7 +54,8 @@ class MixedMachine:
             await self._machine.arm_native_step(native, depth, (), by_instruction=by_instruction)
             if depth is StepDepth.INTO and not by_instruction:
                 with self._turns.agent_awake():
-                    await self._soft.arm_entry(thread, modules)
+                    planted = await self._soft.add_breakpoints(callbacks.entries(modules))
+                self._entries = thread, {each for each in planted if isinstance(each, int)}
             return
         address = next((frame.address for frame in await self.native_frames(thread) if frame.address), None)
         here, after = await self._machine.disassemble(address, 0, 2) if address else (None, None)
@@ -68,7 +72,17 @@ class MixedMachine:
         take_off, self._take_off = self._take_off, None
         if take_off:
             await self._machine.remove_spots([take_off[0]])
+        (_, entries), self._entries = self._entries, (0, set())
+        await self._soft.remove_breakpoints([*entries])
         await self.native.disarm_step()
+
+    async def has_entered(self, hit: BreakpointHit) -> bool:
+        """Whether a hit of the agent's ends a step into a callback."""
+        thread, entries = self._entries
+        if hit.thread != thread or entries.isdisjoint(hit.breakpoints):
+            return False
+        await self.disarm_step()
+        return True
 
     async def outcome(self, halt: Halt) -> Halt | None:
         """What a native halt comes to. None if it is only a stage of a step, which goes on afterwards."""

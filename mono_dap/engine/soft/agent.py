@@ -236,10 +236,6 @@ class Agent:
         step = bytes([_STEP]) + self._held_thread(thread) + _ints(0, depth, _SKIP_HIDDEN_AND_STEP_THROUGH)
         return self._request(EventKind.STEP, True, step, self._assembly_filter(assemblies))
 
-    def watch_entries(self, assemblies: Sequence[int]) -> Reply[int]:
-        """On every thread: the agent's thread filter never matches."""
-        return self._request(EventKind.METHOD_ENTRY, True, self._assembly_filter(assemblies))
-
     def _assembly_filter(self, assemblies: Sequence[int]) -> bytes:
         return bytes([_ASSEMBLY_ONLY]) + _ints(len(assemblies)) + self._assemblies.pack(*assemblies)
 

@@ -5,12 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import NoReturn
 
 import trio
-from msgspec import structs
 
 from mono_dap.engine import events
 from mono_dap.engine.errors import DebugError, Disconnected, Unsupported
 from mono_dap.engine.events import Event
-from mono_dap.engine.interface import METHOD_ENTRY, CodeLocation, ManagedFrame, StepDepth, Thread, Throws
+from mono_dap.engine.interface import CodeLocation, ManagedFrame, StepDepth, Thread, Throws
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.connection import AgentError
@@ -48,8 +47,6 @@ class SoftEngine(SoftData):
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step_id = 0
-        self._entering: int | None = None
-        """The thread, if the step is one that waits for a method's entry."""
         self.socket_inode = agent.socket_inode
         self.thread_records = self._threads.records
         self._last_throw: tuple[int, int, list[tuple[int, int]]] | None = None
@@ -98,13 +95,6 @@ class SoftEngine(SoftData):
                 return self._hits.hit(thread, [each.request for each in report.events])
             case EventKind.STEP:
                 return await self._stepped(event)
-            case EventKind.METHOD_ENTRY if (
-                thread := await self._threads.number(event.thread)
-            ) == self._entering:
-                await self.disarm_step()
-                frames = (await self._stacks.of(thread)).frames
-                frames[:1] = [structs.replace(top, il_offset=METHOD_ENTRY) for top in frames[:1]]
-                return events.StepEnded(thread)
             case EventKind.EXCEPTION:
                 return await self._thrown(report.events)
             case EventKind.USER_BREAK:
@@ -224,14 +214,6 @@ class SoftEngine(SoftData):
             except AgentError as error:
                 raise DebugError("The thread is not stopped in managed code.") from error
 
-    async def arm_entry(self, thread: int, modules: Collection[Module]) -> None:
-        """A step for a thread that is in C: it ends on entering a method of one of the modules."""
-        assemblies = await self._modules.any_ids(modules)
-        await self.disarm_step()
-        with trio.CancelScope(shield=True):
-            self._step_id = await self._agent.watch_entries([*assemblies.values()])
-            self._entering = thread
-
     async def is_parked(self, thread: int) -> bool:
         """Whether a halted thread is waiting inside the agent, rather than in C code that it called."""
         return self._agent.is_parked(await self._threads.held_object(thread))
@@ -241,10 +223,8 @@ class SoftEngine(SoftData):
 
     async def disarm_step(self) -> None:
         if self._step_id:
-            self._agent.clear_request(
-                EventKind.METHOD_ENTRY if self._entering else EventKind.STEP, self._step_id
-            )
-            self._step_id, self._entering = 0, None
+            self._agent.clear_request(EventKind.STEP, self._step_id)
+            self._step_id = 0
             self._flush_if_running()
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
