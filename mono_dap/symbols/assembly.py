@@ -156,15 +156,15 @@ class Assembly:
 
     def methods_named(self, name: str) -> list[MethodDef]:
         """Every method of this name, in whichever type."""
-        return [self.method(token_of("MethodDef", row)) for row in self._method_rows.get(name, ())]
+        rows = (row for at in self.metadata.offsets_of(name) for row in self._method_rows.get(at, ()))
+        return [self.method(token_of("MethodDef", row)) for row in sorted(rows)]
 
     @cached_property
-    def _method_rows(self) -> dict[str, list[int]]:
-        offsets = self.metadata["MethodDef"].column("Name")
-        names = {offset: self.metadata.string(offset) for offset in set(offsets)}
-        rows: dict[str, list[int]] = {}
-        for row, offset in enumerate(offsets, 1):
-            rows.setdefault(names[offset], []).append(row)
+    def _method_rows(self) -> dict[int, list[int]]:
+        """By the offset of their name, since decoding every name would take ten times as long."""
+        rows: dict[int, list[int]] = {}
+        for row, offset in enumerate(self.metadata["MethodDef"].column("Name"), 1):
+            rows.setdefault(offset, []).append(row)
         return rows
 
     def types_with_attribute(self, full_name: str) -> list[TypeDef]:

@@ -1,5 +1,7 @@
 """The streams, heaps and tables of a metadata root, which assemblies and Portable PDBs share."""
 
+from collections.abc import Iterator
+
 from construct import Bytes, Int8ul, Int16ul, Int32ul, Int64ul, Struct
 
 from mono_dap.symbols.binary import Reader, Table
@@ -56,6 +58,13 @@ class Metadata:
 
     def string(self, offset: int) -> str:
         return self._strings.part("the string heap", offset).terminated_text() if offset else ""
+
+    def offsets_of(self, text: str) -> Iterator[int]:
+        """Where `string` gives this text, which may be the end of a longer one."""
+        heap, wanted = self._strings, text.encode(errors="replace") + b"\0"
+        at = heap.position
+        while (at := heap.data.find(wanted, at + 1, heap.end)) >= 0:
+            yield at - heap.position
 
     def user_string(self, offset: int) -> str:
         """A string literal. Its length counts a flag byte at the end."""
