@@ -3,32 +3,30 @@
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.measures import adapter_pid, expect, now_ms, peak_megabytes
+from benchmarks.measures import adapter_pid, expect, now_ms, peak_megabytes, tool
 from benchmarks.subject import Subject
 from mono_dap.harness import Client
 
 IDLE_ADAPTER = (sys.executable, Path(__file__).with_name("idle_adapter.py"))
 
 
-def plain_run(subject: Subject) -> float:
-    """the program run to its end by plain mono, under plain gdb for the native engine"""
-    command = [subject.runtime, str(subject.build("Loop"))]
-    if subject.engine == "native":
+def plain_run(name: str) -> Callable[[Subject], float]:
+    def baseline(subject: Subject) -> float:
+        """the program run to its end by plain mono, under plain gdb for the engines but soft"""
+        return run_to_end(subject, subject.build(name))
+
+    return baseline
+
+
+def run_to_end(subject: Subject, *program: str | Path) -> float:
+    command = [subject.runtime, *program]
+    if subject.engine != "soft":
         quiet = "handle SIGXCPU SIGPWR SIG33 SIG34 SIG35 SIG36 SIG37 SIG38 nostop noprint"
-        command = [
-            "gdb",
-            "-nx",
-            "-batch",
-            "-return-child-result",
-            "-ex",
-            quiet,
-            "-ex",
-            "run",
-            "--args",
-            *command,
-        ]
+        gdb = [tool("gdb"), "-nx", "-batch", "-return-child-result"]
+        command = [*gdb, "-ex", quiet, "-ex", "run", "--args", *command]
     start = now_ms()
     # With a timeout but no pipe to wait on, subprocess would poll and round the time up.
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)

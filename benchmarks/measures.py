@@ -1,5 +1,6 @@
 """Clocks and scales, and the check that keeps a fast wrong answer from counting."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -11,9 +12,19 @@ class WrongAnswer(Exception):
     pass
 
 
+class Unavailable(Exception):
+    """This machine lacks something that a workload needs."""
+
+
 def expect(actual: object, expected: object) -> None:
     if actual != expected:
         raise WrongAnswer(f"Expected {expected!r}, but the answer was {actual!r}.")
+
+
+def tool(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise Unavailable(f"{name} is not on PATH.")
+    return path
 
 
 def now_ms() -> float:

@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Callable
 
-from benchmarks.measures import expect, now_ms
+from benchmarks.measures import expect, now_ms, tool
 from benchmarks.subject import Subject
 from mono_dap.harness import MONO_DAP
 
@@ -18,7 +18,7 @@ def measures(threads: int, *, pause: bool = False) -> tuple[Measure, Measure]:
 
     def gdb(subject: Subject) -> float:
         """gdb -batch -ex "thread apply all bt", which names no managed frame"""
-        command = ["gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p"]
+        command = [tool("gdb"), "-nx", "-batch", "-ex", "thread apply all bt", "-p"]
         return _run(subject, command, f"Thread {threads} ", threads, pause)
 
     ours.__doc__ = f"{'The pause caused by ' if pause else ''}mono-dap stacks, {threads} threads"
