@@ -10,6 +10,7 @@ import trio
 from mono_dap.engine import events
 from mono_dap.engine.errors import DebugError, Unsupported
 from mono_dap.engine.interface import METHOD_ENTRY, CodeLocation, ManagedFrame, Slot, SlotKind, Throws
+from mono_dap.engine.native.runtime.threads import ManagedThreads
 from mono_dap.symbols import il
 from mono_dap.symbols.body import ClauseKind
 from tests.native.launching import launched
@@ -132,6 +133,16 @@ def test_racing_threads_hit_an_entry_once_each_with_their_own_callers(run):
 
     assert run("Races", note, entry_of("Pass")) == 200
     assert seen == {(METHOD_ENTRY, n, "Right" if n % 2 else "Left"): 4 for n in range(50)}
+
+
+def test_a_thread_id_that_equals_half_a_pointer_does_not_hide_the_threads(run):
+    async def compare(engine, event, frames):
+        mono, ids = engine._reader.mono, engine._backend.threads
+        records = ManagedThreads(mono).records(ids)
+        assert len(records) > 1
+        assert ManagedThreads(mono).records({*ids, 1, *range(0x7000, 0x8000)}) == records
+
+    assert run("Races", compare, entry_of("Left")) > 0
 
 
 def test_the_entry_of_a_method_without_statements(run):

@@ -1,7 +1,9 @@
 """The runtime's record of each managed thread."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Set
 from contextlib import suppress
+from itertools import islice
 
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.layout import Thread, ThreadTable
@@ -9,6 +11,7 @@ from mono_dap.engine.native.runtime.memory import BadMemory
 from mono_dap.engine.native.runtime.mono import Mono
 
 _PTHREAD_PREFIX = 0x400
+_PTHREADS_COMPARED = 8
 
 
 class ManagedThreads:
@@ -27,10 +30,14 @@ class ManagedThreads:
         size = memory.int32(table + ThreadTable.SIZE)
         keys = memory.pointers(memory.pointer(table + ThreadTable.KEYS), size)
         values = memory.pointers(memory.pointer(table + ThreadTable.VALUES), size)
-        records = {}
-        for pthread, record in zip(keys, values, strict=True):
+        entries = {
+            pthread: record for pthread, record in zip(keys, values, strict=True) if pthread and record
+        }
+        known, records = set(kernel_ids), {}
+        offset = self._id_offset or self._find_id_offset(entries, known)
+        for pthread, record in entries.items():
             with suppress(BadMemory):
-                if pthread and record and (kernel_id := self._kernel_id(pthread, kernel_ids)):
+                if offset and (kernel_id := memory.int32(pthread + offset)) in known:
                     records[kernel_id] = record
         return records
 
@@ -48,13 +55,22 @@ class ManagedThreads:
         block = blocks and self._memory.pointer(blocks + 8 * index)
         return block + offset if block else None
 
-    def _kernel_id(self, pthread: int, kernel_ids: Collection[int]) -> int | None:
-        # Where a pthread_t holds the kernel's id is the C library's secret, so it is learnt by looking.
-        if self._id_offset is None:
-            words = memoryview(self._memory.read(pthread, _PTHREAD_PREFIX)).cast("I")
-            self._id_offset = next((4 * n for n, word in enumerate(words) if word in kernel_ids), None)
-        kernel_id = None if self._id_offset is None else self._memory.int32(pthread + self._id_offset)
-        return kernel_id if kernel_id in kernel_ids else None
+    def _find_id_offset(self, pthreads: Iterable[int], kernel_ids: Set[int]) -> int | None:
+        """Where a pthread_t holds the kernel's id is the C library's secret, so it is learnt by looking.
+
+        A flag or half a pointer can equal an id by chance, but not a different id in each thread.
+        """
+        found: defaultdict[int, set[int]] = defaultdict(set)
+        for pthread in islice(pthreads, _PTHREADS_COMPARED):
+            with suppress(BadMemory):
+                words = memoryview(self._memory.read(pthread, _PTHREAD_PREFIX)).cast("I")
+                for index in range(0, len(words), 2):
+                    if words[index] in kernel_ids:
+                        found[4 * index].add(words[index])
+        offset = max(found, key=lambda each: len(found[each]), default=None)
+        if offset and len(found[offset]) > 1:
+            self._id_offset = offset
+        return offset
 
     def _find_table(self) -> int | None:
         """The table is private to the runtime, but carries a label."""
