@@ -216,6 +216,15 @@ async def test_a_hook_stops_only_when_its_condition_holds(rig):
 
 
 @on_rig
+async def test_a_hook_with_an_empty_condition_always_stops(rig):
+    address = (await rig.value("&measure")).address
+    await rig.debugger.add_hook(address)
+    rig.debugger.set_hook(address, [Match("rdi", (4,), 4, frozenset({12345}))])
+    rig.debugger.set_hook(address, [])
+    assert await rig.run("hx") == Stopped(rig.thread, address, Cause.HOOK)
+
+
+@on_rig
 async def test_a_watch_sees_a_write_of_the_same_value(rig):
     address = (await rig.value("&watched[0]")).address
     watch = await rig.debugger.add_watch(address, 8)

@@ -8,8 +8,8 @@ from mono_dap.engine.native.runtime import amd64, layout
 from mono_dap.engine.native.runtime.callbacks import Callbacks
 from mono_dap.engine.native.runtime.mono import Mono
 
-_MAX_TOKENS = 48
-"""The debugger tries values one by one, so beyond this many it is quicker to stop for the whole image."""
+_MAX_VALUES = 48
+"""The debugger tries values one by one, so beyond this many it is quicker to stop without asking."""
 
 
 class Hook(Enum):
@@ -63,9 +63,9 @@ class Hooks:
         if methods or images:
             method, tokens = amd64.ARGUMENTS[0], frozenset(token for _, token in methods)
             every_image = frozenset((*images, *(image for image, _ in methods)))
-            condition = [Match(method, (layout.Method.CLASS, layout.Class.IMAGE), 8, every_image)]
-            if not images and len(tokens) <= _MAX_TOKENS:
-                condition.insert(0, Match(method, (layout.Method.TOKEN,), 4, tokens))
+            of_image = Match(method, (layout.Method.CLASS, layout.Class.IMAGE), 8, every_image)
+            matches = [of_image] if images else [Match(method, (layout.Method.TOKEN,), 4, tokens), of_image]
+            condition = [match for match in matches if len(match.values) <= _MAX_VALUES]
         if condition != self._condition:
             self._condition = condition
             self._backend.set_hook(self._addresses[Hook.COMPILED], condition)
