@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -99,10 +100,11 @@ def _step(session: Session, count: int) -> None:
 
 
 def _methods(trial: Trial) -> Path:
-    """A source file of two-line methods, whose Main calls the last."""
+    """A source file of two-line methods, whose Main calls every twentieth."""
     source = trial.subject.build_folder / f"Methods{trial.size}.cs"
     methods = "".join(f"static int M{n}(int x) {{\nreturn x + {n}; }}\n" for n in range(trial.size))
-    source.write_text(f"class Methods {{ static void Main() {{ M{trial.size - 1}(1); }}\n{methods}}}\n")
+    calls = "".join(f"M{n}({n}); " for n in range(19, trial.size, 20))
+    source.write_text(f"class Methods {{ static void Main() {{ {calls}}}\n{methods}}}\n")
     return source
 
 
@@ -110,9 +112,10 @@ def breakpoints(trial: Trial) -> None:
     lines = range(3, 2 * trial.size + 3, 2)
     with trial.debug(source=_methods(trial)) as session:
         session.run_to(1)
+        wanted = [{"line": line, "condition": f"x == {trial.size - 1}"} for line in lines]
         with trial.clock("set"):
-            expect(sum(each.verified for each in session.set_breakpoints(*lines)), trial.size)
-        with trial.clock("hit the last"):
+            expect(sum(each.verified for each in session.set_breakpoints(*wanted)), trial.size)
+        with trial.clock("pass one in 20"):
             expect(session.resume().line, lines[-1])
         with trial.clock("clear"):
             session.set_breakpoints()
@@ -166,7 +169,10 @@ def stacks_command(trial: Trial) -> None:
         try:
             expect(process.stdout and process.stdout.readline(), "ready\n")
             report = trial.command("stacks", "--json", "--pid", process.pid)
-            expect(report.count("Thread.Sleep(") >= trial.size - 3, True)
+            sleepers = [
+                each["threads"] for each in json.loads(report)["stacks"] if "Thread.Sleep(" in str(each)
+            ]
+            expect(sum(map(len, sleepers)), trial.size - 3)
         finally:
             process.kill()
 

@@ -11,18 +11,24 @@ from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.traps import Wanted
 from mono_dap.symbols import SymbolError
 
+_Method = tuple[int, int]
+"""An image and a token."""
+
 
 class Breakpoints:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._locations: dict[int, CodeLocation] = {}
+        self._locations: dict[_Method, dict[int, CodeLocation]] = {}
+        self._methods: dict[int, _Method] = {}
         self._ids = count(1)
         self._bound: dict[int, list[int]] = {}
-        self._version: int | None = 0
-        """That of the code at the last binding. None once the breakpoints have changed."""
+        self._sites: dict[_Method, list[Site]] = {}
+        self._changed: set[_Method] = set()
+        """The methods whose breakpoints or code have changed since the last binding."""
+        self._domains: set[int] = set()
         self.wanted: Wanted = {}
-        self.pending: set[tuple[int, int]] = set()
-        """The image and token of each method that may get more code."""
+        self.pending: dict[int, set[int]] = {}
+        """By image, the tokens of the methods that may get more code."""
 
     def add(self, location: CodeLocation) -> int | str:
         image = self._reader.images.addresses.get(location.module)
@@ -32,40 +38,69 @@ class Breakpoints:
         if bodies and not any(_site(body, location) for body in bodies):
             return "The runtime compiled no code for this statement, so it cannot be reached."
         number = next(self._ids)
-        self._locations[number] = location
-        self._version = None
+        self._methods[number] = method = (image, location.token)
+        self._locations.setdefault(method, {})[number] = location
+        self._changed.add(method)
         return number
 
     def remove(self, number: int) -> None:
-        self._locations.pop(number, None)
-        self._version = None
+        if method := self._methods.pop(number, None):
+            del self._locations[method][number]
+            if not self._locations[method]:
+                del self._locations[method]
+            self._changed.add(method)
 
     def remove_module(self, module: Module) -> None:
-        self._locations = {n: place for n, place in self._locations.items() if place.module is not module}
-        self._version = None
+        for number, method in list(self._methods.items()):
+            if self._locations[method][number].module is module:
+                self.remove(number)
 
     def hit_at(self, address: int) -> tuple[int, ...]:
         """The breakpoints that a thread has hit if it stands at `address` after a trap."""
         return tuple(self._bound.get(address, ()))
 
-    def bind(self) -> None:
-        """Brings `wanted` and `pending` up to date with the breakpoints and the code that there are now."""
-        version = self._reader.code.version if self._locations else 0
-        if version == self._version:
-            return
-        self._version = version
-        self._bound, self.wanted, self.pending = {}, {}, set()
-        domains = self._reader.code.domains()
-        for number, location in self._locations.items():
-            image = self._reader.images.addresses[location.module]
-            bodies = self._reader.code.methods_of(image).get(location.token, ())
+    def bind(self) -> set[_Method]:
+        """Brings `wanted` and `pending` up to date with the breakpoints and the code that there are now.
+
+        Gives the methods that have become pending.
+        """
+        code = self._reader.code
+        if self._locations:
+            self._changed |= code.take_changed() & self._locations.keys()
+            if (domains := code.domains()) != self._domains:
+                self._domains = domains
+                self._changed |= self._locations.keys()
+        # All go before any comes, since one method's code can take the place of another's.
+        for method in self._changed:
+            for site in self._sites.pop(method, ()):
+                self.wanted.pop(site, None)
+                self._bound.pop(site.after, None)
+        fresh = set()
+        for method in self._changed:
+            image, token = method
+            tokens = self.pending.setdefault(image, set())
+            if not (method in self._locations and self._bind(method)):
+                tokens.discard(token)
+            elif token not in tokens:
+                tokens.add(token)
+                fresh.add(method)
+            if not tokens:
+                del self.pending[image]
+        self._changed.clear()
+        return fresh
+
+    def _bind(self, method: _Method) -> bool:
+        """Says whether the method may get more code."""
+        image, token = method
+        bodies = self._reader.code.methods_of(image).get(token, ())
+        for number, location in self._locations[method].items():
             for body in bodies:
                 if site := _site(body, location):
                     self.wanted[site] = site.trapping
                     self._bound.setdefault(site.after, []).append(number)
-            done = {body.domain for body in bodies if body.method and not body.method.is_generic}
-            if not done or done < domains:
-                self.pending.add((image, location.token))
+                    self._sites.setdefault(method, []).append(site)
+        done = {body.domain for body in bodies if body.method and not body.method.is_generic}
+        return not done or done < self._domains
 
 
 def _site(body: Body, location: CodeLocation) -> Site | None:

@@ -179,11 +179,9 @@ class NativeEngine:
 
     async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
         async with self._control.held():
-            watched = self._breakpoints.pending
             outcomes = [self._breakpoints.add(location) for location in locations]
-            self._breakpoints.bind()
             # Another thread may have passed the compile hook just before we came to want its method.
-            if unwatched := self._breakpoints.pending - watched:
+            if unwatched := self._breakpoints.bind():
                 for site, domain in self._reader.code.unlisted(unwatched):
                     self._arrivals[site.after] = (site, domain)
             return outcomes
@@ -327,7 +325,7 @@ class NativeEngine:
 
     def _plant(self) -> None:
         if self._shutting_down:
-            self._hooks.watch_compiles((), ())
+            self._hooks.watch_compiles({}, ())
             return
         wanted: Wanted = {}
         if step := self._moves.step:
@@ -432,7 +430,7 @@ class NativeEngine:
             case Hook.COMPILED:
                 method = RuntimeMethod.read(reader.memory, subject)
                 entering = self._moves.step is not None and method.image in self._moves.step.entering
-                wanted = entering or (method.image, method.token) in self._breakpoints.pending
+                wanted = entering or method.token in self._breakpoints.pending.get(method.image, ())
                 if wanted and not method.wrapper and (site := entry_of_new_code(reader.memory, second)):
                     self._arrivals[site.after] = (site, third)
 

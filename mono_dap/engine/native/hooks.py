@@ -1,7 +1,8 @@
 """Breakpoints in the runtime's exported functions, which tell what it loads, compiles and frees."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import Enum
+from itertools import islice
 
 from mono_dap.engine.native.backend.interface import Backend, Match
 from mono_dap.engine.native.runtime import amd64, layout
@@ -57,12 +58,13 @@ class Hooks:
     def turn_off(self, hook: Hook) -> None:
         self._backend.set_hook(self._addresses[hook], None)
 
-    def watch_compiles(self, methods: Collection[tuple[int, int]], images: Collection[int]) -> None:
-        """Stops for at least these methods, as (image, token), and for every method of these images."""
+    def watch_compiles(self, methods: Mapping[int, Collection[int]], images: Collection[int]) -> None:
+        """Stops for at least these methods, as tokens by image, and for every method of these images."""
         condition = None
         if methods or images:
-            method, tokens = amd64.ARGUMENTS[0], frozenset(token for _, token in methods)
-            every_image = frozenset((*images, *(image for image, _ in methods)))
+            method, every_image = amd64.ARGUMENTS[0], frozenset((*images, *methods))
+            # One too many is enough to rule a match out.
+            tokens = frozenset(token for each in methods.values() for token in islice(each, _MAX_VALUES + 1))
             of_image = Match(method, (layout.Method.CLASS, layout.Class.IMAGE), 8, every_image)
             matches = [of_image] if images else [Match(method, (layout.Method.TOKEN,), 4, tokens), of_image]
             condition = [match for match in matches if len(match.values) <= _MAX_VALUES]

@@ -23,6 +23,7 @@ class CodeMap:
         self._ordered: list[Body] = []
         self._starts: list[int] = []
         self._by_image: dict[int, dict[int, list[Body]]] = {}
+        self._changed: set[tuple[int, int]] = set()
         self._stale = True
         self._version = 0
         self._freed: set[int] = set()
@@ -77,6 +78,12 @@ class CodeMap:
         self._refresh()
         return self._version
 
+    def take_changed(self) -> set[tuple[int, int]]:
+        """The methods, as (image, token), that have gained or lost code since the last call."""
+        self._refresh()
+        changed, self._changed = self._changed, set()
+        return changed
+
     def unlisted(self, methods: Collection[tuple[int, int]]) -> Iterator[tuple[amd64.Site, int]]:
         """The entry and domain of code for these methods, as (image, token), that the JIT is finishing.
 
@@ -124,6 +131,7 @@ class CodeMap:
         if body.method and not body.method.wrapper:
             bodies = self._by_image.setdefault(body.method.image, {}).setdefault(body.method.token, [])
             (bodies.append if present else bodies.remove)(body)
+            self._changed.add((body.method.image, body.method.token))
 
     def _read_chunks(self, domain: int) -> Iterator[bytes]:
         memory = self._mono.memory
