@@ -3,7 +3,6 @@
 import argparse
 import functools
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -22,6 +21,12 @@ ENGINES = ("soft", "native")
 PATIENCE = 120
 MEMORY = "peak memory"
 COMMAND_MEMORY = "largest process"
+# A child's peak memory starts at its parent's, so a small process has to be the parent.
+WEIGH = f"""
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, timeout={PATIENCE})
+print("\\0", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Trial:
@@ -57,13 +62,12 @@ class Trial:
 
     def command(self, *args: object) -> str:
         """The output of a command of mono-dap, which must succeed."""
-        command = ["timeout", str(PATIENCE), *MONO_DAP, *map(str, args)]
-        with self.clock("command"), subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            assert process.stdout
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        expect(status, 0)
-        self.figures[COMMAND_MEMORY] = usage.ru_maxrss / 1024
+        command = [sys.executable, "-c", WEIGH, *MONO_DAP, *map(str, args)]
+        with self.clock("command"):
+            result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+        expect(result.returncode, 0)
+        output, _, kilobytes = result.stdout.rpartition("\0")
+        self.figures[COMMAND_MEMORY] = int(kilobytes) / 1024
         return output
 
 
