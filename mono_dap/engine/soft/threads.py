@@ -66,10 +66,15 @@ class Threads:
 
     async def all(self) -> list[Thread]:
         agent = self._agent
-        handles = [handle for handle in await agent.all_threads() if agent.is_thread(handle)]
-        # A thread can be named only once, so only the nameless are asked again.
+        listing = agent.all_threads()
+        # A thread can be named only once, so only the nameless are asked again, and in the same write.
+        nameless = (h for h in self._objects.values() if h not in self._named and agent.is_thread(h))
+        early = {handle: agent.thread_name(handle) for handle in nameless}
+        handles = [handle for handle in await listing if agent.is_thread(handle)]
         threads = [thread for handle in handles if (thread := self._named.get(handle))]
-        asked = [(h, self.add(h), agent.thread_name(h)) for h in handles if h not in self._named]
+        asked = [
+            (h, self.add(h), early.get(h) or agent.thread_name(h)) for h in handles if h not in self._named
+        ]
         for handle, number, reply in asked:
             name = await reply.outcome()
             if not isinstance(name, AgentError):
