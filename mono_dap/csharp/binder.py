@@ -29,13 +29,14 @@ from mono_dap.csharp.extensions import extension_methods
 from mono_dap.csharp.functions import function
 from mono_dap.csharp.literals import literal
 from mono_dap.csharp.members import MethodGroup, Receiver
-from mono_dap.csharp.names import Names, Namespace, enclosing_types
+from mono_dap.csharp.names import Namespace, enclosing_types
 from mono_dap.csharp.overloads import Argument
 from mono_dap.csharp.place import Home, Named, Place
 from mono_dap.csharp.spelling import type_name
 from mono_dap.csharp.syntax import EXCEPTION, Syntax, parse
 from mono_dap.csharp.tree import Expression, constant
 from mono_dap.csharp.tuple_names import TupleNames
+from mono_dap.csharp.type_binder import OPEN, TypeBinder, unsupported
 from mono_dap.engine.relations import (
     is_assignable,
     is_sealed,
@@ -49,7 +50,6 @@ from mono_dap.symbols import ElementType as E
 
 Meaning = Expression | Type | Namespace | MethodGroup
 
-_OPEN = "<>"
 _RULES: "dict[str, Callable[[Binder, Syntax], Meaning]]" = {
     "array_creation_expression": creation.new_array,
     "assignment_expression": assignments.assignment,
@@ -113,20 +113,15 @@ def meaning_of(text: str, place: Place, exception: Type | None) -> Meaning:
     return Binder(place, exception).meaning(parse(text))
 
 
-def _unsupported(syntax: Syntax) -> CompileError:
-    return CompileError(f"The evaluator does not support '{syntax.brief}' ({syntax.kind.replace('_', ' ')}).")
-
-
-class Binder:
+class Binder(TypeBinder):
     def __init__(self, place: Place, exception: Type | None, known: Mapping[int, Value] = {}) -> None:
         """`known` has the values of parts that have been evaluated, by the `id` of their syntax."""
+        super().__init__(place)
         self._known = known
         self._declared: dict[str, Expression] = {}
         self.module = place.module
         self.homes: dict[Home, None] = {}
         self._place = place
-        self.system = place.owner.system
-        self._names = Names(place)
         self._tuple_names = TupleNames()
         self._exception = exception
         self.checked: bool | None = None
@@ -144,7 +139,7 @@ class Binder:
             return constant(literal(syntax, self._place.owner))
         rule: Callable[[Syntax], Meaning] | None = getattr(self, f"_bind_{syntax.kind}", None)
         if rule is None:
-            raise _unsupported(syntax)
+            raise unsupported(syntax)
         return rule(syntax)
 
     def value(self, syntax: Syntax, *, may_be_void: bool = False) -> Expression:
@@ -162,57 +157,7 @@ class Binder:
 
     # Types
 
-    def type(self, syntax: Syntax) -> Type:
-        found = self._type_or_namespace(syntax)
-        if isinstance(found, Namespace):
-            raise CompileError(f"{syntax.brief} is a namespace, not a type.")
-        return found
-
-    def _type_or_namespace(self, syntax: Syntax) -> Type | Namespace:
-        match syntax.kind:
-            case "predefined_type":
-                return self._names.keyword(syntax.text)
-            case "nullable_type":
-                return nullable(self.type(syntax["type"]))
-            case "pointer_type":
-                return self.system.pointer(self.type(syntax["type"]))
-            case "tuple_type":
-                return tuples.tuple_type([self.type(each["type"]) for each in syntax.children])
-            case "array_type":
-                return self._array_type(syntax)
-            case "identifier" | "generic_name":
-                found = self._names.simple(syntax.name, self._type_arguments(syntax))
-            case "qualified_name" | "alias_qualified_name":
-                first, name = syntax.children[0], syntax["name"]
-                outer = Namespace("") if first.text == "global" else self._type_or_namespace(first)
-                found = self._names.inside(outer, name.name, self._type_arguments(name))
-            case _:
-                raise _unsupported(syntax)
-        if found is None:
-            raise CompileError(
-                f"No loaded assembly has a type {syntax.brief}: check it, or write its full name."
-            )
-        return found
-
-    _bind_predefined_type = _bind_alias_qualified_name = _type_or_namespace
-
-    def _array_type(self, syntax: Syntax) -> Type:
-        # C# writes the outermost rank first.
-        ranks = []
-        while syntax.kind == "array_type":
-            ranks.append(syntax["rank"].tokens.count(",") + 1)
-            syntax = syntax["type"]
-        result = self.type(syntax)
-        for rank in ranks:
-            result = self.system.array(result, 0 if rank == 1 else rank)
-        return result
-
-    def _type_arguments(self, name: Syntax) -> list[Type]:
-        if name.kind != "generic_name":
-            return []
-        if not name.children[1].children:
-            return [self.system.unknown(_OPEN)] * (name.children[1].tokens.count(",") + 1)
-        return [self.type(argument) for argument in name.children[1].children]
+    _bind_predefined_type = _bind_alias_qualified_name = TypeBinder._type_or_namespace
 
     # Names and members
 
@@ -386,7 +331,7 @@ class Binder:
 
     def _held_receiver(self, syntax: Syntax) -> Receiver:
         if not self._receivers:
-            raise _unsupported(syntax)
+            raise unsupported(syntax)
         return Receiver(self._receivers[-1].type, self._receivers[-1])
 
     def _bind_member_binding_expression(self, syntax: Syntax) -> Meaning:
@@ -428,7 +373,7 @@ class Binder:
     def _bind_lambda_expression(self, syntax: Syntax) -> Meaning:
         given, body, outer = syntax.fields.get("parameters"), syntax.children[-1], self._parameters
         if given is None or syntax.text.startswith("async "):
-            raise _unsupported(syntax)
+            raise unsupported(syntax)
         if body.kind == "block":
             if [(each.kind, len(each.children)) for each in body.children] != [("return_statement", 1)]:
                 raise CompileError("The body of a lambda must be an expression or a single return statement.")
@@ -469,7 +414,7 @@ class Binder:
         if symbol == "*":
             return pointers.pointee(self.value(inner))
         if not operators.is_unary(symbol):
-            raise _unsupported(syntax)
+            raise unsupported(syntax)
         # The least int and long are literals, though their digits alone are too large for the type.
         for code, suffixes in ((E.I4, ""), (E.I8, "lL")):
             least = numbers.RANGES[code].start
@@ -532,7 +477,7 @@ class Binder:
 
     def _bind_typeof_expression(self, syntax: Syntax) -> Meaning:
         of = self.type(syntax["type"])
-        is_open = any(each.name == _OPEN for each in of.arguments)
+        is_open = any(each.name == OPEN for each in of.arguments)
         function = partial(reflection.type_object, of, as_definition=is_open)
         return tree.Perform(self.system.core("System", "Type"), function, ())
 

@@ -1,7 +1,5 @@
 """What is done through the debuggee's own reflection: Type objects, new arrays and static constructors."""
 
-import re
-
 from mono_dap.csharp.data import Made, integer, string
 from mono_dap.csharp.errors import overflow
 from mono_dap.csharp.runtime import Runtime
@@ -9,6 +7,7 @@ from mono_dap.csharp.spelling import type_name
 from mono_dap.csharp.storage import InArray
 from mono_dap.csharp.tree import boolean
 from mono_dap.engine.errors import DebugError
+from mono_dap.engine.reflection_names import qualified_name
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Array, Primitive, Value, split_pairs
 from mono_dap.symbols import ElementType as E
@@ -16,24 +15,14 @@ from mono_dap.symbols import ElementType as E
 
 async def type_object(of: Type, runtime: Runtime, *, as_definition: bool = False) -> Value:
     runtime.require_calls("typeof")
-    name, must_exist = string(of, split_pairs(_qualified_name(of, as_definition))), boolean(of, True)
+    if not (of.is_closed or as_definition):
+        raise DebugError(f"The type {type_name(of)} is not fully known here.")
+    name = string(of, split_pairs(qualified_name(of, as_definition=as_definition)))
+    must_exist = boolean(of, True)
     reflected = of.system.core("System", "Type")
     return await runtime.call_core(
         reflected, "GetType", None, (name.type, name), (must_exist.type, must_exist)
     )
-
-
-def _qualified_name(of: Type, as_definition: bool = False) -> str:
-    innermost = of
-    while innermost.element:
-        innermost = innermost.element
-    if not ((of.is_closed or as_definition) and innermost.module and innermost.module.assembly):
-        raise DebugError(f"The type {type_name(of)} is not fully known here.")
-    arguments = ",".join(
-        f"[{_qualified_name(argument)}]" for argument in innermost.arguments if not as_definition
-    )
-    stem = re.sub(r"[,\[\]&*\\]", r"\\\g<0>", innermost.name) + (arguments and f"[{arguments}]")
-    return f"{stem}{of.name.removeprefix(innermost.name)}, {innermost.module.assembly.full_name}"
 
 
 async def new_array(of: Type, runtime: Runtime, *elements: Value) -> Value:

@@ -1,10 +1,10 @@
 """The agent's type, method and field ids as our types, methods and fields, and back."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.modules import Module
+from mono_dap.engine.reflection_names import escaped, innermost, reflection_name
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.loaded import LoadedModules
 from mono_dap.engine.types import Field, Method, Type, TypeSystem
@@ -100,9 +100,9 @@ class Mirrors:
         """The id of a type in a domain, which the runtime creates if it has not needed the type yet."""
         if found := self._type_ids.get((wanted, domain)):
             return found
-        home = _innermost(wanted).module
+        home = innermost(wanted).module
         assembly = await self._modules.id_in(home, domain) if home and wanted.is_closed else None
-        found = assembly and await self._agent.type_by_name(assembly, _reflection_name(wanted))
+        found = assembly and await self._agent.type_by_name(assembly, reflection_name(wanted))
         if not found:
             raise DebugError(f"The type {wanted.name} is not available in this frame's AppDomain.")
         await self.learn_types([found])
@@ -132,7 +132,7 @@ class Mirrors:
         for module, token in wanted:
             assert module.assembly is not None
             owner = module.assembly.method(token).declaring_type
-            type_id = await agent.type_by_name(assemblies[module], _escaped(owner.full_name)).outcome()
+            type_id = await agent.type_by_name(assemblies[module], escaped(owner.full_name)).outcome()
             if isinstance(type_id, int) and type_id:
                 found[module, token] = (await agent.type_methods(type_id))[token - owner.methods[0].token]
         return found
@@ -156,26 +156,3 @@ class Mirrors:
             known.update(zip(self.types[current].fields, await ids, strict=False))
             current = self._agent.type_infos[current].base
         return [known[field] for field in fields]
-
-
-def _innermost(of: Type) -> Type:
-    return _innermost(of.element) if of.element else of
-
-
-def _reflection_name(of: Type) -> str:
-    if of.element:
-        return _reflection_name(of.element) + of.name[len(of.element.name) :]
-    name = _escaped(of.name)
-    if not of.arguments:
-        return name
-    return f"{name}[{','.join(f'[{_qualified_name(argument)}]' for argument in of.arguments)}]"
-
-
-def _escaped(name: str) -> str:
-    return re.sub(r"[,\[\]&*\\]", r"\\\g<0>", name)
-
-
-def _qualified_name(of: Type) -> str:
-    definition = _innermost(of).definition
-    assert definition is not None
-    return f"{_reflection_name(of)}, {definition.assembly.full_name}"
