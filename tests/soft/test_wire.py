@@ -104,6 +104,7 @@ def test_an_oversized_packet_is_refused_from_its_header():
 
 def test_newer_agents_are_spoken_to_in_our_version_and_older_in_theirs():
     assert Features.of(2, 65) == Features.of(2, 57)
+    assert Features.of(2, 57).minor < 49, "a crash would send an event that nobody asked for"
     assert (Features.of(2, 45).minor, Features.of(2, 45).tokens) == (45, False)
     with pytest.raises(DebugError, match=r"2\.20"):
         Features.of(2, 20)

@@ -17,8 +17,9 @@ HANDSHAKE = b"DWP-Handshake"
 MAX_PACKET_BYTES = 256 * 1024 * 1024
 MAX_STRUCT_DEPTH = 100
 
-# Later versions add nothing that we use, and from 2.52 frames lose their ids once the position is set.
-NEWEST_MINOR_VERSION = 51
+# Later versions add nothing that we use. From 2.49 a crash sends an event unasked and then sleeps for four
+# seconds, and from 2.52 frames lose their ids once the position is set.
+NEWEST_MINOR_VERSION = 47
 OLDEST_MINOR_VERSION = 38
 
 _HEADER = struct.Struct(">IIBH")
@@ -148,7 +149,7 @@ class PacketSplitter:
                 raise ProtocolError(f"a packet claims {length} bytes, and the limit is {MAX_PACKET_BYTES}")
             if len(buffer) < length:
                 return
-            body = bytes(buffer[_HEADER.size : length])
+            body = bytes(memoryview(buffer)[_HEADER.size : length])
             del buffer[:length]
             yield Packet(packet_id, flags == _REPLY_FLAG, code, body)
 
