@@ -53,7 +53,8 @@ def _console(command: str) -> str:
 
 
 def _file_argument(path: str) -> str:
-    return re.sub(r"""([\s\\'"])""", r"\\\1", os.path.abspath(path))
+    # gdb 16 drops a line break that follows a backslash, so that one character goes in quotes.
+    return re.sub(r"""([^\S\n]|[\\'"])""", r"\\\1", os.path.abspath(path)).replace("\n", "'\n'")
 
 
 def _expression(match: Match) -> str:
