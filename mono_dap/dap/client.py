@@ -11,6 +11,7 @@ class Client(Arguments):
     lines_start_at1: bool = True
     columns_start_at1: bool = True
     path_format: str = "path"
+    supports_variable_type: bool = False
     supports_variable_paging: bool = False
     supports_invalidated_event: bool = False
     supports_run_in_terminal_request: bool = False

@@ -93,11 +93,12 @@ def test_collections_are_read_from_their_fields_by_the_page(shown):
 @only(engine="soft", format="pdb", runtime="6.8")
 def test_a_client_that_does_not_page_gets_ranges(debug):
     session = debug.adapter("Shown.cs")
-    session.initialize(supportsVariablePaging=False)
+    session.initialize(supportsVariablePaging=False, supportsVariableType=False)
     stop = session.launch(**debug.options(program=debug.build("Shown.cs", flags=["-unsafe"]))).run_to(
         "collections"
     )
     assert list(stop["list"].members) == ["[0..99]", "[100..119]", "Raw View"]
+    assert stop["list"].type is None
     assert stop["big"]["[90000..99999]"]["[99900..99999]"].members["[99999]"] == "{[99999, v99999]}"
 
 

@@ -202,6 +202,8 @@ def test_memory_is_read_and_written(debug):
     assert base64.b64decode(request("readMemory", place | {"count": 4})["data"]) == bytes([1, 2, 3, 4])
     request("writeMemory", place | {"offset": 1, "data": base64.b64encode(b"\x63").decode()})
     assert request("readMemory", {"memoryReference": "0x10", "count": 8})["unreadableBytes"] == 8
+    partial = {"memoryReference": "0x10", "data": "AAAA", "allowPartial": True}
+    assert request("writeMemory", partial) == {"bytesWritten": 0}
     with pytest.raises(RequestFailed) as refusal:
         request("readMemory", {"memoryReference": "here", "count": 8})
     assert_explains(refusal.value.message, "address")

@@ -120,6 +120,17 @@ def test_a_program_in_a_terminal_dies_with_us(in_terminal, ending):
 
 
 @once
+def test_an_editor_that_speaks_uris_gets_the_terminals_folder_as_one(debug, tmp_path):
+    session, asked = debug.adapter("Orders.cs"), []
+    session.client.observers.append(lambda message: message["type"] == "request" and asked.append(message))
+    session.initialize(pathFormat="uri", supportsRunInTerminalRequest=True)
+    options = debug.options(program=debug.build("Orders.cs"), cwd=tmp_path, console="integratedTerminal")
+    with pytest.raises(RequestFailed, match="refused"):
+        session.launch(**options).start()
+    assert [each["arguments"]["cwd"] for each in asked] == [tmp_path.as_uri()]
+
+
+@once
 def test_an_editor_without_terminals_is_told(debug):
     with pytest.raises(RequestFailed) as failure:
         debug("Orders.cs", console="integratedTerminal").start()
@@ -222,3 +233,4 @@ def test_a_crash_is_reported_and_ends_the_session(debug, tmp_path, fault, words)
     assert session.exit_code not in (None, 0, 7)
     said = [*stops, *map(session.output_of, ("stdout", "stderr", "console"))]
     assert words.lower() in "".join(said).lower()
+    assert "does not speak" not in "".join(said)

@@ -146,11 +146,7 @@ async def _evaluated(
     finally:
         inspector.changes += context != "hover"
     if root.type.code == ElementType.VOID:
-        return {
-            "value": "The expression has been evaluated and has no value.",
-            "type": "void",
-            "variablesReference": 0,
-        }
+        return _result(session, Row(path, "The expression has been evaluated and has no value.", "void"))
     if isinstance(value, String) and context in ("clipboard", "repl") and value.length > len(value.prefix):
         value = structs.replace(
             value, prefix=await inspector.engine.read_text(value, 0, min(value.length, MAX_COPIED_UNITS))

@@ -29,7 +29,8 @@ async def initialize(session: Session, arguments: Client) -> Json:
 
     async def run_in_terminal(command: list[str], cwd: str, title: str, external: bool) -> None:
         kind = "external" if external else "integrated"
-        await session.ask("runInTerminal", {"kind": kind, "title": title, "cwd": cwd, "args": command})
+        folder = arguments.path_out(cwd)
+        await session.ask("runInTerminal", {"kind": kind, "title": title, "cwd": folder, "args": command})
 
     if arguments.supports_run_in_terminal_request:
         session.debugger.run_in_terminal = run_in_terminal

@@ -38,6 +38,7 @@ class ReadMemoryArguments(AtAddress, kw_only=True):
 
 class WriteMemoryArguments(AtAddress, kw_only=True):
     data: bytes
+    allow_partial: bool = False
 
 
 class InstructionBreakpoint(Conditional, kw_only=True):
@@ -118,11 +119,15 @@ async def read_memory(session: Session, arguments: ReadMemoryArguments) -> Json:
 async def write_memory(session: Session, arguments: WriteMemoryArguments) -> Json:
     control = session.debugger.control
     address = await _address(session, arguments.memory_reference, arguments.offset)
-    await (await control.engine.open_machine()).write_memory(address, arguments.data)
+    machine, data = await control.engine.open_machine(), arguments.data
+    if arguments.allow_partial:
+        # A debugger can write whatever it can read.
+        data = data[: len(await machine.read_memory(address, len(data)))]
+    await machine.write_memory(address, data)
     control.inspector.changes += 1
     if session.client.supports_invalidated_event:
         session.emit("invalidated", {"areas": ["variables"]})
-    return {"bytesWritten": len(arguments.data)}
+    return {"bytesWritten": len(data)}
 
 
 @request("setInstructionBreakpoints", holds_events=True, supportsInstructionBreakpoints=True)

@@ -93,7 +93,9 @@ async def variables(session: Session, arguments: VariablesArguments) -> Json:
 
 
 def describe_row(session: Session, row: Row) -> Json:
-    body: Json = {"name": row.name, "value": row.text, "type": row.type, "variablesReference": 0}
+    body: Json = {"name": row.name, "value": row.text, "variablesReference": 0}
+    if session.client.supports_variable_type:
+        body["type"] = row.type
     if row.path:
         body["evaluateName"] = row.path
     if children := row.children:
