@@ -20,6 +20,8 @@ def serve(port: int | None) -> int:
     """Returns the exit status when the session is over."""
     if port is None:
         return _serve_on(sys.stdin.fileno(), sys.stdout.fileno())
+    from mono_dap.dap.listening import first_client
+
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
@@ -27,24 +29,27 @@ def serve(port: int | None) -> int:
         return 1
     with listener:
         print(f"mono-dap: listening on 127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
-        client, _ = listener.accept()
+        try:
+            client, received = first_client(listener)
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT
     with client:
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return _serve_on(client.fileno(), client.fileno())
+        return _serve_on(client.fileno(), client.fileno(), received)
 
 
-def _serve_on(incoming: int, outgoing: int) -> int:
+def _serve_on(incoming: int, outgoing: int, received: bytes = b"") -> int:
     was_blocking = {fd: os.get_blocking(fd) for fd in (incoming, outgoing)}
     try:
         for fd in was_blocking:
             os.set_blocking(fd, False)
-        return trio.run(_run_session, incoming, outgoing)
+        return trio.run(_run_session, incoming, outgoing, received)
     finally:
         for fd, blocking in was_blocking.items():
             os.set_blocking(fd, blocking)
 
 
-async def _run_session(incoming: int, outgoing: int) -> int:
+async def _run_session(incoming: int, outgoing: int, received: bytes) -> int:
     status = 0
     outbox = Outbox(outgoing)
 
@@ -52,9 +57,11 @@ async def _run_session(incoming: int, outgoing: int) -> int:
         nonlocal status
         deframer = Deframer()
         try:
-            while data := await read_some(incoming):
+            data = received or await read_some(incoming)
+            while data:
                 for body in deframer.feed(data):
                     session.receive(body)
+                data = await read_some(incoming)
         except FramingError as error:
             print(f"mono-dap: {error}", file=sys.stderr)
             status = 1

@@ -1,4 +1,4 @@
-"""Finds the local process at the other end of a TCP connection."""
+"""Finds the local process or user at the other end of a TCP connection."""
 
 import os
 from contextlib import suppress
@@ -7,7 +7,8 @@ from pathlib import Path
 from mono_dap.engine.errors import Unsupported
 
 
-def peer_process(our_inode: int) -> int:
+def _far_ends(our_inode: int) -> list[tuple[int, int]]:
+    """The inode and the owner of the socket that ours is connected to, if it is on this machine."""
     rows = [
         line.split()
         for table in Path("/proc/net").glob("tcp*")
@@ -15,7 +16,16 @@ def peer_process(our_inode: int) -> int:
     ]
     ends = {row[9]: (_endpoint(row[1]), _endpoint(row[2])) for row in rows}
     ours = ends.get(str(our_inode), ("", ""))
-    wanted = {f"socket:[{inode}]" for inode, pair in ends.items() if pair == ours[::-1]}
+    # A socket that has been closed has no inode, and is listed as root's.
+    return [(int(row[9]), int(row[7])) for row in rows if row[9] != "0" and ends[row[9]] == ours[::-1]]
+
+
+def peer_user(our_inode: int) -> int | None:
+    return next((user for _, user in _far_ends(our_inode)), None)
+
+
+def peer_process(our_inode: int) -> int:
+    wanted = {f"socket:[{inode}]" for inode, _ in _far_ends(our_inode)}
     # A wrapper script and the program's children may have inherited the socket, but they have no agent.
     for pid in sorted(int(name) for name in os.listdir("/proc") if name.isdigit() and wanted):
         with suppress(OSError):
