@@ -4,10 +4,10 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Protocol
 
 from mono_dap.harness import Breakpoint, Frame, Json, RequestFailed, Stop
+from mono_dap.symbols.binary import MAX_SOURCE_BYTES, SymbolError, read_file
 
 # A stack that has overflowed has tens of thousands.
 MAX_FRAMES = 100
@@ -140,8 +140,8 @@ def _inner_exceptions(details: Json) -> Iterator[Json]:
 
 def _source_line(frame: Frame) -> str | None:
     try:
-        line = Path(frame.path or "").read_bytes().splitlines()[frame.line - 1]
-    except (OSError, IndexError):
+        line = read_file(frame.path or "", MAX_SOURCE_BYTES).splitlines()[frame.line - 1]
+    except (SymbolError, IndexError):
         return None
     text = line.decode("utf-8-sig", "replace").strip().replace("\t", " ")
     return text if frame.line > 0 and text.isprintable() else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import stat
 import struct
 from bisect import bisect_right
 from collections.abc import Callable, Hashable
@@ -13,6 +15,8 @@ import construct
 
 T = TypeVar("T")
 
+MAX_FILE_BYTES = 512 << 20
+MAX_SOURCE_BYTES = 64 << 20
 MAX_INFLATED = 256 << 20
 MAX_DEPTH = 64  # Of anything that nests, so that a cycle in a file ends in an error.
 
@@ -26,11 +30,19 @@ def corrupt(label: str, place: str, problem: str) -> SymbolError:
     return SymbolError(f"{label} is corrupt ({place}: {problem}); rebuild it.")
 
 
-def read_file(path: str) -> bytes:
+def read_file(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
     """A copy of a file. A mapping would raise SIGBUS when the user rebuilds it in place."""
     try:
+        # Opening a FIFO waits, and opening a device can act on it. Files in /proc claim to be empty.
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise SymbolError(f"Cannot read {path} (it is not a regular file); check its path.")
+        if status.st_size > limit:
+            raise SymbolError(
+                f"Cannot read {path} (it is over the limit of {limit >> 20} MiB); check its path."
+            )
         with open(path, "rb") as file:
-            return file.read()
+            return file.read(status.st_size)
     except OSError as error:
         raise SymbolError(f"Cannot read {path} ({error.strerror}); check its path and mode.") from error
 

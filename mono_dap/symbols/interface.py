@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
@@ -12,7 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from mono_dap.symbols import lines
-from mono_dap.symbols.binary import Reader
+from mono_dap.symbols.binary import MAX_SOURCE_BYTES, Reader, SymbolError, read_file
 from mono_dap.symbols.model import (
     AnonymousScope,
     Await,
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 HIDDEN_LINE = 0xFEEFEE
-_MAX_SOURCE = 16 << 20
 _SPARE_POINTS = 1 << 16
 
 
@@ -236,12 +234,11 @@ def _unchanged_source(document: Document, path: str) -> bytes:
     """The content of a file if it is what the compiler read, else nothing."""
     import hashlib
 
-    if not (document.checksum_algorithm and os.path.isfile(path)):
+    if not document.checksum_algorithm:
         return b""
     try:
-        with open(path, "rb") as file:
-            source = file.read(_MAX_SOURCE)
-    except OSError:
+        source = read_file(path, MAX_SOURCE_BYTES)
+    except SymbolError:
         return b""
     digest = hashlib.new(document.checksum_algorithm, source, usedforsecurity=False).digest()
     return source if digest == document.checksum else b""

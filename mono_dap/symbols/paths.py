@@ -9,11 +9,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from mono_dap.symbols.binary import SymbolError
+from mono_dap.symbols.binary import MAX_SOURCE_BYTES, SymbolError, read_file
 from mono_dap.symbols.interface import Symbols
 from mono_dap.symbols.model import Document
 
-MAX_SOURCE_BYTES = 64 * 1024 * 1024
 _Rank = tuple[bool, int]
 
 
@@ -75,12 +74,11 @@ def is_unchanged(document: Document, path: str) -> bool | None:
     """Whether a file is what was compiled, apart from line ends and a BOM. None if there is no telling."""
     import hashlib
 
-    if not (document.checksum_algorithm and any(document.checksum) and os.path.isfile(path)):
+    if not (document.checksum_algorithm and any(document.checksum)):
         return None
     try:
-        with open(path, "rb") as file:
-            content = file.read(MAX_SOURCE_BYTES)
-    except OSError:
+        content = read_file(path, MAX_SOURCE_BYTES)
+    except SymbolError:
         return None
     plain = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
     forms = (bom + plain.replace(b"\n", end) for bom in (b"", codecs.BOM_UTF8) for end in (b"\n", b"\r\n"))
