@@ -12,7 +12,9 @@ ATTACH_SECONDS = 20
 
 _DEBUG_REGISTERS = 4
 _LITERAL = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
-_ASSIGNMENT = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
+_ASSIGNMENT = re.compile(r"\b__(?:atomic|c11_atomic|sync)_|\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
+# lldb runs a whole C compiler, in which a comment or a continued line could hide an assignment.
+_NOT_AN_EXPRESSION = re.compile(r"[#\\;]|/[/*]|\?\?")
 _DEBUGGER_FUNCTION = re.compile(r"\$_")
 
 
@@ -34,7 +36,7 @@ def core_stop(thread: int, address: int, number: int) -> Stopped:
 def check_expression(text: str, *, passive: bool) -> bool:
     """Refuses what may not be evaluated, and says whether a C expression assigns."""
     code = _LITERAL.sub("0", text)
-    if not code.strip() or "\0" in text or "#" in code:
+    if not code.strip() or "\0" in text or _NOT_AN_EXPRESSION.search(code):
         raise DebugError("This is not a C expression.")
     if _DEBUGGER_FUNCTION.search(code):
         raise DebugError("The native debugger's own functions cannot be used in an expression.")
