@@ -47,6 +47,7 @@ _SCALARS = {
 }
 _HEADER = layout.Object.HEADER_SIZE
 _MAX_NESTING = 64
+_MAX_BOXES = 1000
 
 
 def _scalar(type: Type) -> struct.Struct | None:
@@ -74,9 +75,13 @@ class Heap:
         self._memory = mono.memory
         self._classes = classes
         self._threads = threads
+        self._boxes = 0
+        """How many have been opened for one value. Boxes can share boxes, so depth alone is no bound."""
 
     def at(self, address: int, type: Type, depth: int = 0) -> Value:
         """The value of a variable in memory."""
+        if not depth:
+            self._boxes = 0
         try:
             if scalar := _scalar(type):
                 return Primitive(type, scalar.unpack(self._memory.read(address, scalar.size))[0])
@@ -88,6 +93,8 @@ class Heap:
 
     def in_word(self, word: int, type: Type, depth: int = 0) -> Value:
         """The value of a variable that fits a register."""
+        if not depth:
+            self._boxes = 0
         if scalar := _scalar(type):
             return Primitive(type, scalar.unpack_from(word.to_bytes(8, "little"))[0])
         if type.code == ElementType.BYREF and type.element:
@@ -205,6 +212,9 @@ class Heap:
         if type.rank:
             return self._array(address, type, klass)
         if type.is_value_type:
+            self._boxes += 1
+            if self._boxes > _MAX_BOXES:
+                return Unavailable(type, f"The value holds more than {_MAX_BOXES} boxed values.")
             return self.at(address + _HEADER, type, depth + 1)
         return Object(type, address, klass)
 
