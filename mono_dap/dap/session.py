@@ -71,9 +71,10 @@ class Session:
     def receive(self, body: bytes) -> None:
         try:
             message = msgspec.json.decode(body, type=_Message)
-        except (ValueError, RecursionError) as error:
+        except (ValueError, RecursionError, MemoryError) as error:
+            reason = str(error) or "it does not fit in memory"
             self.emit(
-                "output", {"category": "important", "output": f"Ignored a malformed message: {error}.\n"}
+                "output", {"category": "important", "output": f"Ignored a malformed message: {reason}.\n"}
             )
             return
         log.note("dap <-", lambda: without_secrets(msgspec.structs.asdict(message)))
