@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T", bound=LaunchOptions | AttachOptions)
 
+_MAX_LOGGED_DEPTH = 32
 _EDITORS_OWN = {
     *("type", "request", "name", "presentation", "preLaunchTask", "postDebugTask", "preRestartTask"),
     *("postRestartTask", "internalConsoleOptions", "debugServer", "serverReadyAction", "noDebug"),
@@ -51,19 +52,23 @@ def _as_text(arguments: Json) -> Json:
 
 
 def without_secrets(message: object) -> str:
-    """As JSON, with the values of environment variables left out."""
+    """As JSON, with the values of environment variables left out, and what is nested very deeply."""
 
-    def hide(value: object) -> object:
-        if not isinstance(value, dict):
+    def hide(value: object, depth: int) -> object:
+        if not isinstance(value, dict | list):
             return value
+        if depth == _MAX_LOGGED_DEPTH:
+            return "…"
+        if isinstance(value, list):
+            return [hide(inner, depth + 1) for inner in value]
         return {
             key: (dict.fromkeys(inner, "…") if isinstance(inner, dict) else "…")
             if key == "env"
-            else hide(inner)
+            else hide(inner, depth + 1)
             for key, inner in value.items()
         }
 
-    return msgspec.json.encode(hide(message)).decode()
+    return msgspec.json.encode(hide(message, 0)).decode()
 
 
 def _warning(key: str, known: tuple[str, ...]) -> str:

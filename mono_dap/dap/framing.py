@@ -35,7 +35,7 @@ class Deframer:
                 del buffer[: end + 4]
             if len(buffer) < self._body_length:
                 return
-            body = bytes(buffer[: self._body_length])
+            body = bytes(memoryview(buffer)[: self._body_length])
             del buffer[: self._body_length]
             self._body_length = None
             yield body

@@ -1,5 +1,6 @@
 """The table of requests. A handler declares its request, its capabilities and its needs in one place."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -71,4 +72,28 @@ def convert(command: str, arguments: object, wanted: type[T]) -> T:
     try:
         return msgspec.convert({} if arguments is None else arguments, wanted)
     except msgspec.ValidationError as error:
-        raise DebugError(f"Correct the arguments of {command}: {error}.".replace("`$.", "`")) from None
+        problem = str(error)
+    if problem.startswith("Invalid enum value"):
+        problem += f"; use one of {', '.join(_choices(wanted, problem.rpartition('`$')[2]))}"
+    raise DebugError(f"Correct the arguments of {command}: {problem}.".replace("`$.", "`"))
+
+
+def _choices(wanted: type, path: str) -> list[str]:
+    """The values allowed at a path such as `.breakpoints[0].accessType`."""
+    from msgspec import inspect
+
+    def below(node: inspect.Type, names: list[str]) -> list[object]:
+        match node:
+            case inspect.Metadata(type=inner) | inspect.CollectionType(item_type=inner):
+                return below(inner, names)
+            case inspect.UnionType(types=types):
+                return [value for each in types for value in below(each, names)]
+            case inspect.StructType(fields=fields):
+                return [v for f in fields if [f.encode_name] == names[:1] for v in below(f.type, names[1:])]
+            case inspect.LiteralType(values=values):
+                return list(values)
+            case inspect.EnumType(cls=members):
+                return [member.value for member in members]
+        return []
+
+    return [repr(value) for value in below(inspect.type_info(wanted), re.findall(r"\.(\w+)", path))]

@@ -33,6 +33,10 @@ static class Echo
                     Write(Out, "line " + i + " é漢😀\n");
                 Write(Out, "no newline");
                 return 0;
+            case "invalid":
+                foreach (byte part in new byte[] { 97, 0xFF, 98, 0xE6, 0xBC, 99, 0xC3, 0xA9, 0, 100, 0xF0, 0x9F })
+                    Out.WriteByte(part);
+                return 0;
             case "exit":
                 Environment.Exit(200);
                 return 0;

@@ -65,7 +65,7 @@ def test_a_wrongly_typed_option_is_named_and_the_session_goes_on(debug):
     good = debug.options(program=debug.build("Orders.cs"))
     wrong = [
         ("args", "x"),
-        ("args", [1]),
+        ("args", [{}]),
         ("program", 5),
         ("env", ["A=1"]),
         ("engine", "turbo"),

@@ -12,7 +12,7 @@ import pytest
 from mono_dap.harness import RequestFailed
 from tests.support import toolchain
 from tests.support.debugging import assert_explains, each_engine, events, once, only
-from tests.support.processes import ends
+from tests.support.processes import ends, listening_sockets
 
 
 @pytest.fixture
@@ -95,6 +95,7 @@ def test_a_terminal_passes_arguments_exactly(in_terminal, tmp_path, options, kin
     session.run_to("reported")
     assert terminal.request["kind"] == kind
     assert not os.path.exists(os.path.dirname(terminal.request["args"][-1]))
+    assert not listening_sockets(terminal.pid) | listening_sockets(session.client.transport.process.pid)
     assert session.finish() == 0
     expected = "".join(f"[{each}]\n" for each in arguments) + f"cwd={tmp_path}\nenv=a b\n"
     assert terminal.stdout.read().decode() == expected

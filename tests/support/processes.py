@@ -48,3 +48,15 @@ def ends(pid, timeout=10):
         return bool(select.select([handle], [], [], timeout)[0])
     finally:
         os.close(handle)
+
+
+def listening_sockets(pid):
+    """Those of a process and all that it has started."""
+    rows = [
+        line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()
+    ]
+    listeners = {f"socket:[{row[9]}]" for row in rows if row[3] == "0A"}
+    found = listeners & {os.path.basename(os.path.realpath(fd)) for fd in Path(f"/proc/{pid}/fd").iterdir()}
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        found = found.union(*map(listening_sockets, children.read_text().split()))
+    return found

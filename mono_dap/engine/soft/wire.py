@@ -141,6 +141,13 @@ class PacketSplitter:
         self._buffer = bytearray()
 
     def feed(self, data: bytes) -> Iterator[Packet]:
+        try:
+            yield from self._split(data)
+        except MemoryError:
+            self._buffer = bytearray()
+            raise ProtocolError("a packet does not fit in memory") from None
+
+    def _split(self, data: bytes) -> Iterator[Packet]:
         buffer = self._buffer
         buffer += data
         while len(buffer) >= _HEADER.size:
