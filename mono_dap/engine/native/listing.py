@@ -18,6 +18,7 @@ _PAGE = 4096
 _TYPICAL_LENGTH = 5
 _RUN_UP = 64
 """Decoding that starts inside an instruction falls into step well within this many bytes."""
+_FIRST_INSTRUCTION = 6
 
 
 def readable(memory: Memory, address: int, size: int) -> bytes:
@@ -43,11 +44,17 @@ class Listing:
         rows = [*[None] * (before - len(earlier)), *earlier, *later, *[None] * (after - len(later))]
         return rows[max(skip, 0) :][:count]
 
-    def breakable(self, address: int) -> int:
-        """Of the code of a sequence point, which does nothing, only the first byte never changes."""
+    def breakable(self, address: int, *, plants: bool) -> int:
+        """The code of a sequence point does nothing, and a breakpoint in it goes where it never changes.
+
+        Our traps spare only its first byte. Mono's agent rewrites only its first instruction, and aborts
+        if it finds a breakpoint there.
+        """
         body = self._reader.code.find(address)
-        sites = [body.entry, *(site for _, site in body.stops.values())] if body else []
-        return next((site.start for site in sites if site and site.start < address < site.after), address)
+        for site in [body.entry, *(site for _, site in body.stops.values())] if body else []:
+            if site and site.start <= address < site.after:
+                return site.start if plants else site.start + _FIRST_INSTRUCTION
+        return address
 
     async def _from(self, address: int, count: int) -> list[Instruction]:
         find = self._reader.code.find

@@ -22,7 +22,7 @@ class Moves:
         self._backend = backend
         self._reader = reader
         self._stacks = stacks
-        self._plants = plants
+        self.plants = plants
         self.step: Step | None = None
         self._walk: Walk | None = None
         self._walks: list[Walk] = []
@@ -47,14 +47,14 @@ class Moves:
     ) -> None:
         self.disarm()
         stack = await self._stacks.activations(thread)
-        if self._plants and not by_instruction:
+        if self.plants and not by_instruction:
             # Traps catch a callback, and a handler that an exception leads to past the return address.
             leaves_c = depth is StepDepth.OUT and not stack[0].method
             await self.arm_step(thread, StepDepth.OVER if leaves_c else depth, modules)
         walk = Walk(self._backend, self._reader, thread, depth, by_instruction=by_instruction)
         self._walks.append(walk)
         with trio.CancelScope(shield=True):
-            await walk.start(stack, modules, plants=self._plants)
+            await walk.start(stack, modules, plants=self.plants)
         self._walk = walk
 
     async def advance(self, stop: Stopped) -> int | None:

@@ -11,6 +11,7 @@ Wanted = dict[Site, bytes]
 
 _PAGE = 4096
 _MAX_SITE = 24
+_BREAKPOINT = 0xCC
 
 
 class Traps:
@@ -43,9 +44,18 @@ class Traps:
                 pages[site.start // _PAGE][site.start + 1] = code[1:]
                 self.ever[site.after] = site
         for changes in pages.values():
-            first, last = min(changes), max(changes)
-            span = bytearray(self._memory.read(first, last - first))
-            for start, code in sorted(changes.items()):
-                span[start - first : start - first + len(code)] = code
-            self._write(first, bytes(span))
+            self._write_page(changes)
         self._planted = wanted
+
+    def _write_page(self, changes: dict[int, bytes]) -> None:
+        """Never writes back a breakpoint between two changes: the debugger may be taking it out just now."""
+        first = run_start = min(changes)
+        old, run = self._memory.read(first, max(changes) - first), bytearray()
+        for start, code in sorted(changes.items()):
+            between = old[run_start + len(run) - first : start - first]
+            if _BREAKPOINT in between:
+                self._write(run_start, bytes(run))
+                run_start, run = start, bytearray(code)
+            else:
+                run += between + code
+        self._write(run_start, bytes(run))
