@@ -158,7 +158,12 @@ class Judge:
         """The thread to show after a pause: one running the user's code, or else one waiting in it."""
         waiting = None
         for thread in (await self._engine.threads())[:_THREADS_TO_CHOOSE_FROM]:
-            frames = await self._engine.frames(thread.id)
+            try:
+                frames = await self._engine.frames(thread.id)
+            except Disconnected:
+                raise
+            except DebugError:
+                continue  # The thread has ended.
             if frames and self._user_code.owns(frames[0]):
                 return thread.id
             if waiting is None and any(map(self._user_code.owns, frames)):

@@ -87,6 +87,17 @@ def remaining_calls(frame: ManagedFrame) -> list[Call]:
     return calls(frame.method, frame.il_offset, line_end(frame))
 
 
+def return_offsets(frame: ManagedFrame) -> list[int]:
+    """Where the calls left on the frame's line come back to.
+
+    The JIT may leave no sequence point before a `throw`, and the agent says so in the program's output.
+    """
+    throws = {
+        each.offset for each in _instructions(frame.method, frame.il_offset, None) if each.name == "throw"
+    }
+    return [call.end for call in remaining_calls(frame) if call.end not in throws]
+
+
 def written_calls(frame: ManagedFrame) -> list[Call]:
     """The calls left on the frame's line, without those that drive an async method."""
     return [call for call in remaining_calls(frame) if not _MACHINERY.search(f"{call.owner}.{call.name}")]

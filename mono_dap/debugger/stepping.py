@@ -253,12 +253,12 @@ class Step:
         if not heights:
             return None
         nearest = frames[-heights[0]]
-        locations = places(nearest.method, (call.end for call in statements.remaining_calls(nearest)))
+        locations = places(nearest.method, statements.return_offsets(nearest))
         for method in {frames[-level].method for level in heights}:
             locations |= places(method, stopping_offsets(method))
         if len(heights) > 1:
             caller = frames[-heights[1]]
-            locations |= places(caller.method, (call.end for call in statements.remaining_calls(caller)))
+            locations |= places(caller.method, statements.return_offsets(caller))
         return FrameWatch(locations, nearest.thread, heights[0])
 
     async def _watch_onward(self, watch: Watch | None) -> None:

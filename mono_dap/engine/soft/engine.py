@@ -190,8 +190,13 @@ class SoftEngine(SoftData):
 
     async def _any_has_frames(self, threads: list[Thread]) -> bool:
         for thread in threads:
-            if await self._agent.frames(await self._threads.held_object(thread.id)):
-                return True
+            try:
+                if await self._agent.frames(await self._threads.held_object(thread.id)):
+                    return True
+            except Disconnected:
+                raise
+            except DebugError:
+                continue  # The thread has ended.
         return False
 
     async def detach(self) -> None:

@@ -62,7 +62,8 @@ class Hits:
     def remove(self, requests: Sequence[int]) -> None:
         for request in requests:
             if at := self._locations.pop(request, None):
-                self._requests.pop(at, None)
+                if self._requests.get(at) == request:
+                    del self._requests[at]
                 self._agent.clear_request(EventKind.BREAKPOINT, request)
 
     def forget_module(self, module: Module) -> None:
