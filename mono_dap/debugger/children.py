@@ -23,6 +23,7 @@ from mono_dap.engine.types import Field, Type
 from mono_dap.engine.values import Array, Composite, Object, Primitive, String, Unavailable, Value
 from mono_dap.symbols import ElementType
 
+_ENUMERATION_SECONDS = 10
 MAX_ENUMERATED = 1000
 _MAX_SPLICED = 10_000
 _NULL = f"0x{0:016x}"
@@ -285,7 +286,8 @@ class _Results(_OfItem):
     async def members(self) -> Sequence[Item | Row]:
         is_generic = any(each.name.endswith(".IEnumerable`1") for each in supertypes(self.item.value.type))
         cast = "" if is_generic else ".Cast<object>()"
-        made = await self.look.inside(self.item.value, f"this{cast}.Take({MAX_ENUMERATED + 1}).ToList()")
+        query = f"this{cast}.Take({MAX_ENUMERATED + 1}).ToList()"
+        made = await self.look.inside(self.item.value, query, seconds=_ENUMERATION_SECONDS)
         found = _Made(self.look, self.format, Item("", made, then(self.item.path, cast)))
         rows: list[Item | Row] = [*await found.elements(0, MAX_ENUMERATED)]
         if found.indexed > MAX_ENUMERATED:

@@ -124,19 +124,26 @@ class Look:
             partial(Runtime(self.engine, self.frame).call, constructor, None, [argument]), None
         )
 
-    async def inside(self, target: Value, text: str, *, summary: bool = False) -> Value:
+    async def inside(
+        self, target: Value, text: str, *, summary: bool = False, seconds: int = IMPLICIT_CALL_SECONDS
+    ) -> Value:
         """An expression as if it stood in a method of the value's type."""
         bound = self.inspector.bind(text, _inside(target.type, self.frame.method.owner), self.frame.thread)
         run = partial(self.inspector.run, self.frame, bound.root, bound.homes, this=target)
-        return await self._briefly(run, (target.type, text) if summary else None)
+        return await self._briefly(run, (target.type, text) if summary else None, seconds)
 
-    async def _briefly(self, run: Callable[[], Awaitable[Value]], key: tuple[Type, object] | None) -> Value:
+    async def _briefly(
+        self,
+        run: Callable[[], Awaitable[Value]],
+        key: tuple[Type, object] | None,
+        seconds: int = IMPLICIT_CALL_SECONDS,
+    ) -> Value:
         if key not in self.inspector.stalled:
-            with trio.move_on_after(IMPLICIT_CALL_SECONDS):
+            with trio.move_on_after(seconds):
                 return await run()
             if key:
                 self.inspector.stalled.add(key)
-        raise DebugError(f"Evaluation timed out after {IMPLICIT_CALL_SECONDS} second and was aborted.")
+        raise DebugError(f"Evaluation timed out after {seconds} s and was aborted.")
 
 
 @lru_cache(maxsize=1024)
