@@ -84,6 +84,7 @@ async def _run_session(incoming: int, outgoing: int, received: bytes) -> int:
         signal.alarm(_LAST_RESORT_SECONDS)  # What we started is tied to our life, and ends with it.
         await session.debugger.end()
         with trio.move_on_after(_FAREWELL_SECONDS):
+            await session.answer_the_rest()
             await outbox.drained()
         nursery.cancel_scope.cancel()
     return status

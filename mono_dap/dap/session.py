@@ -58,6 +58,8 @@ class Session:
         self._outbox = outbox
         self._seq = 0
         self._waiting: deque[_Message] = deque()
+        self._serving: set[trio.CancelScope] = set()
+        self._is_over = False
         self._holders = 0
         self._held: list[Json] = []
         self._asked: dict[int, trio.MemorySendChannel[_Message]] = {}
@@ -83,6 +85,14 @@ class Session:
             self._nursery.start_soon(self._serve_next)
         elif message.type == "response" and (asker := self._asked.pop(message.request_seq, None)):
             asker.send_nowait(message)
+
+    async def answer_the_rest(self) -> None:
+        """Refuses the requests that are still waiting for something, and all that follow."""
+        self._is_over = True
+        for scope in self._serving:
+            scope.cancel()
+        while self._serving or self._waiting:
+            await trio.sleep(0.001)
 
     async def ask(self, command: str, arguments: Json) -> None:
         """Has the client do something."""
@@ -138,12 +148,18 @@ class Session:
         if handler is None:
             raise DebugError(f"mono-dap does not support the request {request.command!r}.")
         arguments = convert(request.command, request.arguments, handler.arguments)
-        with (
-            trio.CancelScope() as scope,
-            self.progress.during(handler.title, request.seq, scope if handler.cancellable else None),
-            self.debugger.control.require_stop().reading() if handler.needs_stop else nullcontext(),
-        ):
-            return await handler.function(self, arguments)
+        if self._is_over and request.command != "disconnect":
+            raise DebugError("The session is over: start another.")
+        self._serving.add(scope := trio.CancelScope())
+        try:
+            with (
+                scope,
+                self.progress.during(handler.title, request.seq, scope if handler.cancellable else None),
+                self.debugger.control.require_stop().reading() if handler.needs_stop else nullcontext(),
+            ):
+                return await handler.function(self, arguments)
+        finally:
+            self._serving.remove(scope)
         raise DebugError("cancelled")
 
     def _send_event(self, event: str, body: Json) -> None:

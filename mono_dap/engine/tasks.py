@@ -5,15 +5,20 @@ from contextlib import asynccontextmanager
 
 import trio
 
+_CLEANUP_SECONDS = 3
+
 
 @asynccontextmanager
 async def background(task: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
     """Runs a task beside the block, also while that cleans up after a cancellation.
 
-    An error of the block comes out as itself, not in a group.
+    The cleaning up gets a few seconds. Then the task is cancelled, which ends every wait, shielded or not,
+    for a peer that it serves and that has stopped answering. An error of the block comes out as itself,
+    not in a group.
     """
     failure: Exception | None = None
     scope = trio.CancelScope(shield=True)
+    left = trio.Event()
 
     async def run() -> None:
         with scope:
@@ -21,11 +26,20 @@ async def background(task: Callable[[], Awaitable[None]]) -> AsyncIterator[None]
 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(run)
+        nursery.start_soon(_limit_once_cancelled, scope, left)
         try:
             yield
         except Exception as error:  # noqa: BLE001
             failure = error
         finally:
             scope.cancel()
+            left.set()
     if failure is not None:
         raise failure
+
+
+async def _limit_once_cancelled(scope: trio.CancelScope, left: trio.Event) -> None:
+    try:
+        await left.wait()
+    finally:
+        scope.deadline = trio.current_time() + _CLEANUP_SECONDS

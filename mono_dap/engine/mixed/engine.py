@@ -1,8 +1,8 @@
 """The `Engine` that asks the agent, except at a native halt, where only the native engine can answer."""
 
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import trio
 from msgspec import structs
@@ -21,9 +21,10 @@ from mono_dap.engine.interface import (
     Threw,
     Throws,
 )
-from mono_dap.engine.mixed.turns import Turns
+from mono_dap.engine.mixed.turns import AgentStuck, Turns
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.engine import SoftEngine
+from mono_dap.engine.tasks import background
 from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Array, Object, String, Value
 
@@ -31,9 +32,11 @@ if TYPE_CHECKING:
     from mono_dap.engine.mixed.machine import MixedMachine
     from mono_dap.engine.native.engine import NativeEngine
 
+T = TypeVar("T")
 OpenNative = Callable[[SoftEngine], AbstractAsyncContextManager["NativeEngine"]]
 
 _AGENT_SECONDS = 1
+_PASSED_OVER = "A stop in C was passed over: it kept Mono's debugger agent from answering for another thread."
 _NO_CALLS = "Code cannot run while the program is stopped in C or by instruction: step back into C# first."
 
 
@@ -41,20 +44,16 @@ _NO_CALLS = "Code cannot run while the program is stopped in C or by instruction
 async def mix(
     soft: AbstractAsyncContextManager[SoftEngine], open_native: OpenNative, *, at_once: bool
 ) -> AsyncIterator[Engine]:
-    async with soft as agent, trio.open_nursery() as nursery:
-        # The native debugger has to stay until whoever uses the engine has had the chance to detach.
-        lifetime = await nursery.start(_outlast_cancellation)
-        try:
-            yield MixedEngine(agent, open_native, lifetime, at_once=at_once)
-        finally:
-            lifetime.cancel_scope.cancel()
+    made, nurseries = trio.open_memory_channel[trio.Nursery](1)
 
+    async def host_tasks() -> None:
+        async with trio.open_nursery() as nursery:
+            made.send_nowait(nursery)
+            await trio.sleep_forever()
 
-async def _outlast_cancellation(task_status: trio.TaskStatus[trio.Nursery]) -> None:
-    async with trio.open_nursery() as nursery:
-        nursery.cancel_scope.shield = True
-        task_status.started(nursery)
-        await trio.sleep_forever()
+    # The native debugger has to stay until whoever uses the engine has had the chance to detach.
+    async with soft as agent, background(host_tasks):
+        yield MixedEngine(agent, open_native, await nurseries.receive(), at_once=at_once)
 
 
 class MixedEngine:
@@ -67,7 +66,7 @@ class MixedEngine:
         self._open_native = open_native
         self._nursery = nursery
         self._at_once = at_once
-        self._turns = Turns(soft)
+        self._turns = Turns(soft, nursery)
         self._opening = trio.Lock()
         self._calls = 0
         self._is_following = False
@@ -84,10 +83,14 @@ class MixedEngine:
 
     async def open_machine(self) -> "MixedMachine":
         async with self._opening:
-            with trio.CancelScope(shield=True):
-                if self.machine is None and (failure := await self._nursery.start(self._follow_native)):
-                    raise failure
-        assert self.machine is not None
+            if self.machine is None:
+                opened, failures = trio.open_memory_channel[DebugError](1)
+                self._turns.start(lambda: self._follow_native(opened))
+                with trio.CancelScope(shield=True):
+                    async for failure in failures:
+                        raise failure
+        if self.machine is None:
+            raise Disconnected
         return self.machine
 
     async def next_event(self) -> events.Event:
@@ -113,15 +116,15 @@ class MixedEngine:
             self._turns.report(self._soft, event)
         self._turns.report(self._soft, event)
 
-    async def _follow_native(self, task_status: trio.TaskStatus[DebugError | None]) -> None:
+    async def _follow_native(self, opened: trio.MemorySendChannel[DebugError]) -> None:
+        """Closes `opened` once the native engine has joined, or has failed to."""
         from mono_dap.engine.mixed.machine import MixedMachine
 
         try:
             async with self._open_native(self._soft) as native, trio.open_nursery() as helpers:
                 machine = self.machine = MixedMachine(self._soft, native, self._turns)
                 helpers.start_soon(self._turns.keep_agent_awake, native)
-                task_status.started(None)
-                task_status = trio.TASK_STATUS_IGNORED
+                opened.close()
                 while not isinstance(event := await native.next_event(), events.Ended):
                     with suppress(Disconnected):
                         await self._on_native(machine, event)
@@ -129,8 +132,13 @@ class MixedEngine:
                     self._turns.report(native, event)
                 helpers.cancel_scope.cancel()
         except* DebugError as errors:
-            self.machine = None
-            task_status.started(_first(errors))
+            if self.machine is None:
+                opened.send_nowait(_first(errors))
+            else:
+                # It may have held the process, and nothing can answer for it now.
+                self._turns.report(self._soft, events.Ended(problem=str(_first(errors))))
+        finally:
+            opened.close()
 
     async def _on_native(self, machine: "MixedMachine", event: events.Event) -> None:
         native, pairing, turns = machine.native, machine.pairing, self._turns
@@ -147,6 +155,10 @@ class MixedEngine:
             if pairing.is_stale:
                 with trio.move_on_after(_AGENT_SECONDS), turns.agent_awake():
                     await pairing.refresh()
+            if not isinstance(halt, events.Crashed) and await turns.would_deadlock():
+                turns.report(native, events.Remark(_PASSED_OVER))
+                await turns.thaw(native)
+                return
             turns.report(native, structs.replace(halt, thread=pairing.public(event.thread)))
 
     # Running
@@ -162,7 +174,7 @@ class MixedEngine:
                 await self._soft.pause()
 
         # A native halt may come first, and the agent then answers only after that.
-        self._nursery.start_soon(pause)
+        self._turns.start(pause)
 
     async def arm_step(self, thread: int, depth: StepDepth, modules: Collection[Module]) -> None:
         if self._turns.is_native:
@@ -177,15 +189,18 @@ class MixedEngine:
             await self.machine.disarm_step()
 
     async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
-        with self._turns.agent_awake():
-            return await self._soft.add_breakpoints(locations)
+        return await (self._turns if self.machine else self._soft).add_breakpoints(locations)
 
     async def remove_breakpoints(self, breakpoints: Sequence[int]) -> None:
         await self._soft.remove_breakpoints(breakpoints)
 
     async def watch_throws(self, throws: Throws) -> None:
-        with self._turns.agent_awake():
-            await self._soft.watch_throws(throws)
+        # A stuck agent gets the change once it runs again.
+        with suppress(AgentStuck):
+            await self._ask_agent(lambda: self._soft.watch_throws(throws))
+
+    async def _ask_agent(self, ask: Callable[[], Awaitable[T]]) -> T:
+        return await (self._turns.ask_agent(ask) if self.machine else ask())
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
         if self._turns.is_native:
@@ -196,7 +211,8 @@ class MixedEngine:
 
     async def detach(self) -> None:
         if self.machine:
-            await self.machine.native.detach()
+            with suppress(DebugError):
+                await self.machine.native.detach()
         await self._soft.detach()
 
     async def call(
@@ -234,8 +250,7 @@ class MixedEngine:
             return [
                 Thread(machine.pairing.public(each.id), each.name) for each in await machine.native.threads()
             ]
-        with self._turns.agent_awake():
-            return await self._soft.threads()
+        return await self._ask_agent(self._soft.threads)
 
     async def frames(self, thread: int) -> Sequence[Frame]:
         if machine := self._native:

@@ -6,23 +6,36 @@ answered. Meanwhile, and for any command that must reach a frozen agent, the age
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import trio
 
-from mono_dap.engine.errors import DebugError
+from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.events import Event, Halt
-from mono_dap.engine.interface import Engine
+from mono_dap.engine.interface import CodeLocation, Engine
 
 if TYPE_CHECKING:
     from mono_dap.engine.native.engine import NativeEngine
 
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 2
+_STUCK = (
+    "Mono's debugger agent cannot answer, as the program stopped in C while the runtime was busy: "
+    "continue, and ask again."
+)
+
+
+class AgentStuck(DebugError):
+    """The agent needs something that a frozen thread holds."""
+
 
 class Turns:
-    def __init__(self, soft: Engine) -> None:
+    def __init__(self, soft: Engine, nursery: trio.Nursery) -> None:
         self._soft = soft
+        self._nursery = nursery
         self._outbox, self.events = trio.open_memory_channel[Event](math.inf)
         self._holder = soft
         self._shown = 0
@@ -83,6 +96,70 @@ class Turns:
         finally:
             self._agent_users -= 1
             self._changed.set()
+
+    def start(self, task: Callable[[], Awaitable[None]]) -> None:
+        """Runs a task for as long as the engines last. A request can still be under way after that."""
+        try:
+            self._nursery.start_soon(task)
+        except RuntimeError:
+            raise Disconnected from None
+
+    async def ask_agent(
+        self, ask: Callable[[], Awaitable[T]], undo: Callable[[T], Awaitable[None]] | None = None
+    ) -> T:
+        """A freeze can catch a collection under way, and the agent is then stuck until the thaw.
+
+        Whoever asks must not wait for that, as the thaw may be waiting for them. `undo` gets a late answer.
+        """
+        answer, answers = trio.open_memory_channel[T | Exception](1)
+
+        async def run() -> None:
+            try:
+                with self.agent_awake():
+                    outcome: T | Exception = await ask()
+            except trio.Cancelled:
+                with suppress(trio.BrokenResourceError):
+                    answer.send_nowait(Disconnected())
+                raise
+            except Exception as error:  # noqa: BLE001 - it is raised where the question was asked.
+                outcome = error
+            try:
+                answer.send_nowait(outcome)
+            except trio.BrokenResourceError:
+                if undo and not isinstance(outcome, Exception):
+                    with suppress(DebugError):
+                        await undo(outcome)
+
+        self.start(run)
+        with answers:
+            while True:
+                was_frozen = self.is_frozen
+                with trio.move_on_after(_PATIENCE_SECONDS):
+                    if isinstance(outcome := await answers.receive(), Exception):
+                        raise outcome
+                    return outcome
+                if was_frozen and self.is_frozen:
+                    raise AgentStuck(_STUCK)
+
+    async def add_breakpoints(self, locations: Sequence[CodeLocation]) -> list[int | str]:
+        """The agent's, in a process that may be frozen."""
+
+        async def undo(planted: list[int | str]) -> None:
+            await self._soft.remove_breakpoints([each for each in planted if isinstance(each, int)])
+
+        try:
+            return await self.ask_agent(lambda: self._soft.add_breakpoints(locations), undo)
+        except AgentStuck as error:
+            return [str(error)] * len(locations)
+
+    async def would_deadlock(self) -> bool:
+        """Whether a freeze has to wait for a halt of the agent's, which it keeps from being answered."""
+        if self._shown and not self.is_native:
+            try:
+                await self.ask_agent(self._soft.threads)
+            except AgentStuck:
+                return self._shown > 0 and not self.is_native
+        return False
 
     async def keep_agent_awake(self, native: "NativeEngine") -> None:
         while True:

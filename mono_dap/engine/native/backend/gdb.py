@@ -26,6 +26,7 @@ from mono_dap.engine.native.backend.interface import (
     ThreadCreated,
     ThreadGone,
 )
+from mono_dap.engine.native.backend.leftovers import Leftovers
 from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Reply, parse, quote, words
 from mono_dap.engine.process import Child
 
@@ -33,7 +34,6 @@ _SETTINGS = (
     "confirm off",
     "language c",
     "may-call-functions off",
-    "breakpoint always-inserted on",
     "print frame-arguments none",
     "backtrace past-main on",
     "disassembly-flavor intel",
@@ -73,7 +73,7 @@ def _signal_number(name: str) -> int:
 class Gdb:
     OPTIONS = ("--nx", "--quiet", "--interpreter=mi3", "-iex", "set auto-load off")
 
-    def __init__(self, child: Child) -> None:
+    def __init__(self, child: Child, *, attached: bool) -> None:
         self._mi = Connection(child, self._on_line)
         self._report, self._events = trio.open_memory_channel[BackendEvent | DebugError](math.inf)
         self._spots = Spots(self._mi)
@@ -84,6 +84,7 @@ class Gdb:
         self._core_signal = 0
         self._one_thread = False
         self._pid = 0
+        self.leftovers = Leftovers()
         self._ended = False
         self._numbers: dict[int, str] = {}
         """gdb's number for each thread."""
@@ -95,6 +96,8 @@ class Gdb:
         self._follows_libraries = False
         for setting in _SETTINGS:
             self._mi.tell(f"-gdb-set {setting}")
+        # If gdb dies at a stop, the thread runs into its breakpoint again before we can take that out.
+        self._mi.tell(f"-gdb-set breakpoint always-inserted {'off' if attached else 'on'}")
         for handling in _SIGNALS:
             self._mi.tell(_console(f"handle {handling}"))
 
@@ -107,7 +110,7 @@ class Gdb:
         return list(self._numbers)
 
     async def attach(self, pid: int) -> None:
-        self._pid = pid
+        self._pid = self.leftovers.pid = pid
         with trio.move_on_after(rules.ATTACH_SECONDS):
             try:
                 await self._mi.ask(f"-target-attach {pid}").get()
@@ -146,6 +149,7 @@ class Gdb:
             event = await self._events.receive()
             if isinstance(event, DebugError):
                 raise event
+            self.leftovers.note_event(event)
             if (
                 not isinstance(event, Stopped)
                 or event.cause is not Cause.FAULT
@@ -244,13 +248,14 @@ class Gdb:
             self._follows_libraries = True
             self._mi.tell("-gdb-set auto-solib-add on")
         self._read_libraries()
-        return await self._spots.add(spot)
+        return await self.leftovers.add(spot, self._spots.add)
 
     async def add_watch(self, address: int, size: int) -> int:
         return await self._spots.watch(address, size)
 
     def remove_spot(self, spot: int) -> None:
         self._spots.remove(spot)
+        self.leftovers.note_removal(spot)
 
     async def variables(self, thread: int, level: int) -> list[NativeVariable]:
         self._read_libraries()

@@ -26,6 +26,7 @@ from mono_dap.engine.native.backend.interface import (
     ThreadCreated,
     ThreadGone,
 )
+from mono_dap.engine.native.backend.leftovers import Leftovers
 from mono_dap.engine.process import Child
 
 _HERE = os.fsencode(os.path.dirname(os.path.abspath(__file__))).hex()
@@ -43,6 +44,7 @@ class Lldb(Conversation):
         super().__init__(child, "lldb")
         self._report, self._events = trio.open_memory_channel[BackendEvent | DebugError](math.inf)
         self._pid = 0
+        self.leftovers = Leftovers()
         self._ended = False
         self._threads: dict[int, None] = {}
         self._watches: dict[int, int] = {}
@@ -56,7 +58,7 @@ class Lldb(Conversation):
         return list(self._threads)
 
     async def attach(self, pid: int) -> None:
-        self._pid = pid
+        self._pid = self.leftovers.pid = pid
         with trio.move_on_after(rules.ATTACH_SECONDS):
             try:
                 await self._ask("attach", pid)
@@ -80,6 +82,7 @@ class Lldb(Conversation):
         event = await self._events.receive()
         if isinstance(event, DebugError):
             raise event
+        self.leftovers.note_event(event)
         return event
 
     def resume(self, trap_for: int | None = None) -> None:
@@ -120,6 +123,9 @@ class Lldb(Conversation):
         return [NativeFrame(*row) for row in await self._ask("backtrace", thread, limit)]
 
     async def add_spot(self, spot: SourceSpot | FunctionSpot | AddressSpot) -> Placed:
+        return await self.leftovers.add(spot, self._add_spot)
+
+    async def _add_spot(self, spot: SourceSpot | FunctionSpot | AddressSpot) -> Placed:
         match spot:
             case SourceSpot(path, line):
                 return Placed(*await self._ask("add_source_spot", path, line))
@@ -136,6 +142,7 @@ class Lldb(Conversation):
 
     def remove_spot(self, spot: int) -> None:
         self._watches.pop(spot, None)
+        self.leftovers.note_removal(spot)
         self._tell("remove_spot", spot)
 
     async def variables(self, thread: int, level: int) -> list[NativeVariable]:

@@ -34,8 +34,14 @@ async def start(debugger: Kind | None, path: str | None, *, attached: bool) -> A
     tether = _leave_with_parent if attached else launcher.die_with_parent
     child = Child([program, *driver.OPTIONS], cwd="/", env=_ENVIRONMENT, tether=tether)
     try:
-        backend = driver(child)
-        async with background(backend.follow):
+        backend = Gdb(child, attached=attached) if kind == "gdb" else Lldb(child)
+
+        async def follow() -> None:
+            await backend.follow()
+            if attached:
+                backend.leftovers.remove()
+
+        async with background(follow):
             yield backend
     finally:
         if attached:
