@@ -96,7 +96,11 @@ class Conversation(ABC):
                 for line in lines:
                     text = line.decode("utf-8", "replace")
                     log.note(f"{self._debugger} <-", text.rstrip)
-                    self._dispatch(text)
+                    try:
+                        self._dispatch(text)
+                    except (ValueError, LookupError, TypeError, RecursionError):
+                        problem = f"it sent a record that cannot be read, {text[:80]!r}"
+                        raise Failure(self._debugger, problem) from None
 
     async def _drain(self) -> None:
         async for _ in self._child.stderr:
