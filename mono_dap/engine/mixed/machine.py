@@ -53,8 +53,7 @@ class MixedMachine:
         if self._turns.is_native:
             await self._machine.arm_native_step(native, depth, (), by_instruction=by_instruction)
             if depth is StepDepth.INTO and not by_instruction:
-                with self._turns.agent_awake():
-                    planted = await self._soft.add_breakpoints(callbacks.entries(modules))
+                planted = await self._turns.add_breakpoints(callbacks.entries(modules))
                 self._entries = thread, {each for each in planted if isinstance(each, int)}
             return
         address = next((frame.address for frame in await self.native_frames(thread) if frame.address), None)
