@@ -31,6 +31,12 @@ def readable(memory: Memory, address: int, size: int) -> bytes:
     return bytes(data)
 
 
+def _anchor(body: Body, address: int) -> int:
+    """The last place, up to an address, where an instruction is known to begin."""
+    anchors = (body.start + point.native_offset for point in body.points)
+    return max((anchor for anchor in anchors if anchor <= address), default=body.start)
+
+
 class Listing:
     def __init__(self, backend: Backend, reader: Reader, stacks: Stacks, traps: Traps) -> None:
         self._backend = backend
@@ -44,17 +50,21 @@ class Listing:
         rows = [*[None] * (before - len(earlier)), *earlier, *later, *[None] * (after - len(later))]
         return rows[max(skip, 0) :][:count]
 
-    def breakable(self, address: int, *, plants: bool) -> int:
+    async def breakable(self, address: int, *, plants: bool) -> int:
         """The code of a sequence point does nothing, and a breakpoint in it goes where it never changes.
 
         Our traps spare only its first byte. Mono's agent rewrites only its first instruction, and aborts
         if it finds a breakpoint there.
         """
         body = self._reader.code.find(address)
-        for site in [body.entry, *(site for _, site in body.stops.values())] if body else []:
+        if body is None:
+            return address
+        for site in (body.entry, *(site for _, site in body.stops.values())):
             if site and site.start <= address < site.after:
                 return site.start if plants else site.start + _FIRST_INSTRUCTION
-        return address
+        # A throwing frame's address is inside its call, which a breakpoint there would corrupt.
+        run = await self._decode(_anchor(body, address), address + amd64.MAX_INSTRUCTION)
+        return max((each.address for each in run if each.address <= address), default=address)
 
     async def _from(self, address: int, count: int) -> list[Instruction]:
         find = self._reader.code.find
@@ -84,8 +94,7 @@ class Listing:
         find = self._reader.code.find
         goal = end - _TYPICAL_LENGTH * count
         if body := find(end - 1):
-            anchors = (body.start + point.native_offset for point in body.points)
-            start = max((anchor for anchor in anchors if anchor <= goal), default=body.start)
+            start = _anchor(body, goal)
             return [self._annotated(instruction, body) for instruction in await self._decode(start, end)]
         floor = end
         while floor > goal - _RUN_UP and not find(floor - 1):

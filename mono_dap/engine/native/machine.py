@@ -189,7 +189,7 @@ class NativeMachine:
                 return Placed(await self._watches.add_instance(spot.target, spot.field), True)
             return Placed(await self._add_static(spot, spot.frame), True)
         if isinstance(spot, AddressSpot):
-            spot = AddressSpot(self._listing.breakable(spot.address, plants=self._moves.plants))
+            spot = AddressSpot(await self._listing.breakable(spot.address, plants=self._moves.plants))
             # Stepping over it, a debugger loses the restart of a call in which a thread is waiting.
             if readable(self._reader.memory, max(spot.address - len(_SYSCALL), 0), len(_SYSCALL)) == _SYSCALL:
                 raise DebugError("Stopping just after a system call would harm threads that wait in it.")
