@@ -19,6 +19,7 @@ from mono_dap.engine.types import Method
 _SETTLE_SECONDS = 0.2
 _GLANCE_SECONDS = 0.003
 _POLL_SECONDS = 0.0005
+_PROBE_SECONDS = 1
 
 
 class Stack(Struct):
@@ -66,7 +67,7 @@ class Stacks:
         probe = await self._mirrors.harmless_method()
         traps: dict[int, list[int]] = {}
         try:
-            while not await agent.probe_parked(handle, probe) and trio.current_time() < deadline:
+            while not await self._has_parked(handle, probe) and trio.current_time() < deadline:
                 if raws and raws[0].method not in traps:
                     traps[raws[0].method] = await self._trap(raws[0].method)
                 await trio.sleep(_POLL_SECONDS)
@@ -78,6 +79,12 @@ class Stacks:
                 for request in requests:
                     agent.clear_request(EventKind.BREAKPOINT, request)
         return await agent.frames(handle)
+
+    async def _has_parked(self, handle: int, probe: int) -> bool:
+        """A second suspension can overtake the probe. The parked thread then answers only after a resume."""
+        with trio.move_on_after(_PROBE_SECONDS):
+            return await self._agent.probe_parked(handle, probe)
+        return True
 
     async def _trap(self, method_id: int) -> list[int]:
         await self._mirrors.learn_methods([method_id])
