@@ -18,7 +18,6 @@ _PAGE = 4096
 _TYPICAL_LENGTH = 5
 _RUN_UP = 64
 """Decoding that starts inside an instruction falls into step well within this many bytes."""
-_FIRST_INSTRUCTION = 6
 
 
 def readable(memory: Memory, address: int, size: int) -> bytes:
@@ -53,15 +52,14 @@ class Listing:
     async def breakable(self, address: int, *, plants: bool) -> int:
         """The code of a sequence point does nothing, and a breakpoint in it goes where it never changes.
 
-        Our traps spare only its first byte. Mono's agent rewrites only its first instruction, and aborts
-        if it finds a breakpoint there.
+        Our traps spare only its first byte, and Mono's agent all but its first instruction.
         """
         body = self._reader.code.find(address)
         if body is None:
             return address
         for site in (body.entry, *(site for _, site in body.stops.values())):
             if site and site.start <= address < site.after:
-                return site.start if plants else site.start + _FIRST_INSTRUCTION
+                return site.start if plants else site.second
         # A throwing frame's address is inside its call, which a breakpoint there would corrupt.
         run = await self._decode(_anchor(body, address), address + amd64.MAX_INSTRUCTION)
         return max((each.address for each in run if each.address <= address), default=address)

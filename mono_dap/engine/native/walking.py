@@ -57,6 +57,7 @@ class Walk:
         self._single: tuple[int, int] | None = None
         """The place and the stack pointer from which one instruction is to be run."""
         self._in_handler = False
+        self._beside_agent = False
 
     @property
     def wants_single_step(self) -> bool:
@@ -64,11 +65,12 @@ class Walk:
 
     async def start(self, stack: Sequence[Activation], modules: Collection[Module], *, plants: bool) -> None:
         """`plants` says that traps of ours are going to catch the thread at sequence points."""
+        self._beside_agent = not (plants or modules)
         address, top = await self._place()
         if self._by_instruction and self._depth is not StepDepth.OUT:
             instruction = await self._instruction(address)
             if self._depth is StepDepth.OVER and amd64.flow(instruction.code, address)[0] is Flow.CALL:
-                self._return = (address + len(instruction.code), top)
+                self._return = (self._spared(address + len(instruction.code)), top)
                 await self._aim(self._return[0], _Goal.RETURN)
             else:
                 self._single = (address, top)
@@ -84,7 +86,7 @@ class Walk:
                 if not (is_here or point.mid_statement):
                     if site.start == address:
                         self._single = (address, top)
-                    await self._aim(site.start, _Goal.LINE)
+                    await self._aim(self._spared(site.start), _Goal.LINE)
         elif has_source(here.native.path):
             self._frame = await self._frame_now()
             self._line = (here.native.path, here.native.line)
@@ -185,9 +187,15 @@ class Walk:
                 caller_top = await self._stack_pointer(level)
                 # An inlined function has no return address.
                 if caller_top != top:
-                    self._return = (caller.native.address, caller_top)
-                    await self._aim(caller.native.address, _Goal.RETURN)
+                    self._return = (self._spared(caller.native.address), caller_top)
+                    await self._aim(self._return[0], _Goal.RETURN)
                     return
+
+    def _spared(self, address: int) -> int:
+        """The address, or the next one if Mono's agent may want to write there."""
+        body = self._reader.code.find(address) if self._beside_agent else None
+        sites = [site for _, site in body.stops.values()] if body else []
+        return next((site.second for site in sites if site.start == address), address)
 
     async def _aim(self, address: int, goal: _Goal) -> None:
         if address not in self._goals:

@@ -192,6 +192,11 @@ class Site:
     def __hash__(self) -> int:
         return self.start
 
+    @property
+    def second(self) -> int:
+        """Its second instruction. Mono's agent rewrites the first, and aborts if a breakpoint is there."""
+        return self.start + 6
+
     def is_at(self, code: bytes) -> bool:
         """Whether this is still the code there, which is freed with its method."""
         return code[:-1].endswith(self._load + _NOP3)
