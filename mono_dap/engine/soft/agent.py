@@ -14,7 +14,7 @@ from contextlib import contextmanager
 
 import trio
 
-from mono_dap.engine.errors import DebugError
+from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.soft import replies
 from mono_dap.engine.soft.connection import INVALID_ARGUMENT, Connection, Reply
 from mono_dap.engine.soft.replies import CallOutcome, LocalInfo, MethodInfo, ModuleInfo, RawFrame, TypeInfo
@@ -135,7 +135,8 @@ class Agent:
                 self._starts[0].send_nowait(events)
             on_events(events)
 
-        await self._connection.run(note)
+        with self._starts[0]:
+            await self._connection.run(note)
 
     def _note_halt(self, kind: EventKind, thread: int) -> None:
         self._held_threads.add(thread)
@@ -167,7 +168,8 @@ class Agent:
 
     async def learn_start(self) -> None:
         """Corrects a start event that says that the program runs when it is waiting for us."""
-        start = await self._starts[1].receive()
+        if (start := await anext(self._starts[1], None)) is None:
+            raise Disconnected
         if start.suspends:
             return
         event = start.events[0]
