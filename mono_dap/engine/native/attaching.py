@@ -1,7 +1,9 @@
 """Opens the engine on a process that is already running."""
 
+import os
+import subprocess
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 import trio
@@ -11,6 +13,7 @@ from mono_dap.engine.native import backend as backends
 from mono_dap.engine.native import linux
 from mono_dap.engine.native.backend.interface import Backend, Exited, Stopped
 from mono_dap.engine.native.runtime.mono import Mono
+from mono_dap.engine.process import Child
 from mono_dap.engine.tasks import background
 from mono_dap.engine.types import TypeSystem
 
@@ -42,7 +45,10 @@ async def attach(
         files = stack.enter_context(ExitStack())
         process = linux.open_process(pid, files)
         reader = Reader(Mono.started(process, process.runtime.machine), search_paths, types)
-        backend = await stack.enter_async_context(backends.start(debugger, debugger_path, attached=True))
+        lifeline = await stack.enter_async_context(_waking(pid))
+        backend = await stack.enter_async_context(
+            backends.start(debugger, debugger_path, attached=True, lifeline=lifeline)
+        )
         await backend.attach(pid)
         await first_stop(backend)
         engine = (ObservingEngine if types else AttachedEngine)(backend, process, reader, files)
@@ -53,6 +59,23 @@ async def attach(
         finally:
             with trio.move_on_after(_DETACH_SECONDS, shield=True), suppress(DebugError):
                 await engine.detach()
+
+
+@asynccontextmanager
+async def _waking(pid: int) -> AsyncIterator[int]:
+    """We interrupt with SIGSTOP, which would stop the process for good if we were killed just then.
+
+    So a shell sends SIGCONT once we, and the debugger that inherits the descriptor, have both died.
+    """
+    watched, lifeline = os.pipe()
+    try:
+        command = ["/bin/sh", "-c", f"read _; kill -s CONT {pid}"]
+        stdio = watched, subprocess.DEVNULL, subprocess.DEVNULL
+        async with aclosing(Child(command, cwd="/", tether=lambda: None, stdio=stdio)):
+            yield lifeline
+    finally:
+        os.close(watched)
+        os.close(lifeline)
 
 
 async def first_stop(backend: Backend) -> Stopped:

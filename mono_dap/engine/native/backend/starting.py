@@ -27,12 +27,17 @@ _PR_SET_PDEATHSIG = 1
 
 
 @asynccontextmanager
-async def start(debugger: Kind | None, path: str | None, *, attached: bool) -> AsyncIterator[Backend]:
-    """With `attached` the process is not ours, and the debugger lets go of it however we end."""
+async def start(
+    debugger: Kind | None, path: str | None, *, attached: bool, lifeline: int | None = None
+) -> AsyncIterator[Backend]:
+    """With `attached` the process is not ours, and the debugger lets go of it however we end.
+
+    The debugger holds `lifeline` open for as long as it lives.
+    """
     kind, program = find(debugger, path)
     driver = Gdb if kind == "gdb" else Lldb
     tether = _leave_with_parent if attached else launcher.die_with_parent
-    child = Child([program, *driver.OPTIONS], cwd="/", env=_ENVIRONMENT, tether=tether)
+    child = Child([program, *driver.OPTIONS], cwd="/", env=_ENVIRONMENT, inherited_fd=lifeline, tether=tether)
     try:
         backend = Gdb(child, attached=attached) if kind == "gdb" else Lldb(child)
 
