@@ -43,10 +43,10 @@ class Debugger:
         run = self._run
         if run and run.control:
             return run.control
-        if run and run.over.is_set():
-            raise Disconnected
-        if run and run.has_started:
+        if run and run.has_started and not run.over.is_set() and getattr(run.options, "no_debug", False):
             raise DebugError("The program runs without debugging: start it again without noDebug.")
+        if run and (run.has_started or run.over.is_set()):
+            raise Disconnected
         raise DebugError("No program is being debugged yet.")
 
     @property

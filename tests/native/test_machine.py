@@ -191,7 +191,9 @@ def test_disassembly_hides_traps_and_goes_both_ways(drive):
         for frame in d.frames[:2]:
             listing = await d.machine.disassemble(frame.address, -60, 120)
             assert listing[60].address == frame.address
-            assert [one.address for one in listing] == sorted({one.address for one in listing})
+            # A method can be the first or the last in its mapping, with nothing readable beyond.
+            addresses = [one.address for one in listing if one]
+            assert addresses == sorted(set(addresses)) and len(addresses) > 60
             assert await d.machine.disassemble(frame.address, -3, 2) == listing[57:59]
             assert await d.machine.disassemble(frame.address, 3, 2) == listing[63:65]
         (first,) = await d.machine.disassemble(d.frames[0].address, 0, 1)
