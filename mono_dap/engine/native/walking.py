@@ -120,6 +120,8 @@ class Walk:
                 self._in_handler = True
                 await self._aim(origin, _Goal.FORK)
                 return False
+        elif (address, top) == self._single and amd64.flow(code, origin)[0] is not Flow.JUMP:
+            return False  # A signal came first, and the debugger has counted its handler as the step.
         self._single = None
         if self._by_instruction or self._reader.code.find(origin):
             return True
