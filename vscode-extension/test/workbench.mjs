@@ -23,6 +23,8 @@ async function breakAt(file, line) {
   await choose("Control+P", `${file}:${line}`, file);
   await see(".tab.active", file);
   await see(".statusbar-item", `Ln ${line},`);
+  // F9 does nothing until the editor has read the extensions, which also give it the file's language.
+  await see("[id='status.editor.mode']", /^\s*C#?\s*$/);
   await page.keyboard.press("F9");
   await see(".codicon-debug-breakpoint");
 }
