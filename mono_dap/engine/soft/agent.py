@@ -207,6 +207,12 @@ class Agent:
         self._send(0x0104, b"", _nothing)
         self.flush()
 
+    def interrupt_waits(self) -> None:
+        """A suspension that ends at once, for the signal that it sends to every thread."""
+        self._send(0x0103, b"", _nothing)
+        self._send(0x0104, b"", _nothing)
+        self.flush()
+
     def dispose(self) -> Reply[None]:
         """Lets the process go. Only after this does a listening agent take another debugger."""
         return self._send(0x0106, b"", _nothing)

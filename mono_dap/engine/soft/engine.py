@@ -15,6 +15,7 @@ from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.connection import AgentError
 from mono_dap.engine.soft.data import SoftData
 from mono_dap.engine.soft.hits import Hits
+from mono_dap.engine.soft.shutdown import ShutdownWatch
 from mono_dap.engine.soft.throws import ThrowRequests
 from mono_dap.engine.soft.wire import AgentEvent, EventKind, EventSet, ProtocolError, Tag
 from mono_dap.engine.values import Object
@@ -44,6 +45,7 @@ class SoftEngine(SoftData):
         self._report, self._reports = trio.open_memory_channel[EventSet | Event](math.inf)
         self._hits = Hits(agent, self._mirrors, self._threads, self._stacks, self._report.send_nowait)
         self._throws = ThrowRequests(agent, self.types, self._modules)
+        self._shutdown = ShutdownWatch(agent, self._threads)
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step_id = 0
@@ -60,10 +62,13 @@ class SoftEngine(SoftData):
 
     async def serve(self, suspended: bool) -> None:
         problem = None
-        try:
-            await self._agent.run(suspended, self._report.send_nowait)
-        except ProtocolError as error:
-            problem = str(error)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._shutdown.run)
+            try:
+                await self._agent.run(suspended, self._report.send_nowait)
+            except ProtocolError as error:
+                problem = str(error)
+            nursery.cancel_scope.cancel()
         self._report.send_nowait(events.Ended(problem=problem))
 
     # Events
@@ -177,6 +182,7 @@ class SoftEngine(SoftData):
             self._stacks.forget()
             self._hits.before_running()
         self._agent.resume()
+        self._shutdown.note_resume()
 
     async def pause(self) -> None:
         with trio.CancelScope(shield=True):

@@ -55,6 +55,14 @@ class Threads:
         asked = {n: agent.thread_identity(handle) for n, handle in listed.items() if n not in known}
         return {n: found for n, reply in asked.items() if isinstance(found := await reply.outcome(), int)}
 
+    async def any_vanished(self) -> bool:
+        """Whether a thread is gone though its end was not reported. An idle finalizer is merely unlisted."""
+        agent, known = self._agent, set(self._objects.values())
+        for handle in known.difference(await agent.all_threads()):
+            if agent.is_thread(handle) and await agent.thread_name(handle).outcome() != "Finalizer":
+                return True
+        return False
+
     async def held_object(self, number: int) -> int:
         """The object of a thread that is halted and alive."""
         handle = self._objects.get(number, 0)
