@@ -1,4 +1,4 @@
-"""Imports the server without what its libraries load but it never uses: a seventh of its memory."""
+"""Imports the server without what its libraries load but it never uses: a fifth of its memory."""
 
 import gc
 import sys
@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-_UNUSED = ("ssl", "idna", "pdb", "pickle", "hmac")
+_UNUSED = ("ssl", "idna", "pdb", "pickle", "hmac", "tempfile", "ipaddress", "bz2", "lzma")
 
 
 class _Deferred(ModuleType):
@@ -25,9 +25,8 @@ def import_server() -> Callable[[int | None], int]:
     # hashlib then uses Python's own digests, which are fast enough for source files, and not OpenSSL.
     if find_spec("_md5"):  # Some distributions build Python without them.
         sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
-    gc.disable()
+    sys.modules.setdefault("typing_extensions", None)  # type: ignore[arg-type]  # msgspec merely prefers it.
     from mono_dap.dap.serve import serve
 
     gc.freeze()
-    gc.enable()
     return serve

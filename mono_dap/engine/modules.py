@@ -24,7 +24,8 @@ class Module:
         """A module whose file is believed only if it is the build that the process runs."""
 
         def read() -> Assembly:
-            assembly = Assembly.open(path, search_paths)
+            # The runtime's own libraries are large and little used, and nobody rebuilds them in place.
+            assembly = Assembly.open(path, search_paths, mapped=name == "mscorlib" or "/gac/" in path)
             if assembly.mvid != mvid.lower():
                 raise SymbolError(f"{path} was rebuilt after the program loaded it. Restart the program.")
             return assembly

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from mono_dap.symbols.attributes import Attribute, attribute_name, attributes_of
-from mono_dap.symbols.binary import SymbolError, read_file
+from mono_dap.symbols.binary import Data, SymbolError, map_file, read_file
 from mono_dap.symbols.definitions import FieldDef, MethodDef, TypeDef
 from mono_dap.symbols.discovery import find_symbols
 from mono_dap.symbols.interface import Symbols
@@ -28,9 +28,10 @@ class Assembly:
     """A managed .exe or .dll. Make one with `open` or `from_bytes`."""
 
     def __init__(
-        self, data: bytes, label: str, path: str | None, search_paths: Iterable[str], symbols: bytes | None
+        self, data: Data, label: str, path: str | None, search_paths: Iterable[str], symbols: bytes | None
     ):
         self.label, self.path = label, path
+        self.is_mapped = not isinstance(data, bytes)
         self.image = Image(data, label)
         self.metadata = Metadata(self.image.metadata)
         self.signatures = Signatures(self.metadata)
@@ -39,10 +40,13 @@ class Assembly:
         self._definitions: dict[int, Any] = {}
 
     @classmethod
-    def open(cls, path: str, search_paths: Iterable[str] = ()) -> Assembly:
-        """Reads a file. Its symbols are sought beside it, then in the folders of `search_paths`."""
+    def open(cls, path: str, search_paths: Iterable[str] = (), *, mapped: bool = False) -> Assembly:
+        """Reads a file. Its symbols are sought beside it, then in the folders of `search_paths`.
+
+        With `mapped`, both are read only as they are used, so neither may be overwritten meanwhile.
+        """
         path = os.fspath(path)
-        return cls(read_file(path), path, path, search_paths, None)
+        return cls(map_file(path) if mapped else read_file(path), path, path, search_paths, None)
 
     @classmethod
     def from_bytes(

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import stat
 import struct
 from bisect import bisect_right
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import construct
 
 T = TypeVar("T")
+Data = bytes | mmap.mmap
 
 MAX_FILE_BYTES = 512 << 20
 MAX_SOURCE_BYTES = 64 << 20
 MAX_INFLATED = 256 << 20
+_SEARCH_BYTES = 64 << 10
 MAX_DEPTH = 64  # Of anything that nests, so that a cycle in a file ends in an error.
 
 
@@ -31,7 +35,19 @@ def corrupt(label: str, place: str, problem: str) -> SymbolError:
 
 
 def read_file(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
-    """A copy of a file. A mapping would raise SIGBUS when the user rebuilds it in place."""
+    """A copy of a file."""
+    with _opened(path, limit) as (file, size):
+        return file.read(size)
+
+
+def map_file(path: str) -> Data:
+    """A file whose pages are read when they are used. That raises SIGBUS once it is rebuilt in place."""
+    with _opened(path, MAX_FILE_BYTES) as (file, size):
+        return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
+
+
+@contextmanager
+def _opened(path: str, limit: int) -> Iterator[tuple[BinaryIO, int]]:
     try:
         # Opening a FIFO waits, and opening a device can act on it. Files in /proc claim to be empty.
         status = os.stat(path)
@@ -42,7 +58,7 @@ def read_file(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
                 f"Cannot read {path} (it is over the limit of {limit >> 20} MiB); check its path."
             )
         with open(path, "rb") as file:
-            return file.read(status.st_size)
+            yield file, status.st_size
     except OSError as error:
         raise SymbolError(f"Cannot read {path} ({error.strerror}); check its path and mode.") from error
 
@@ -52,7 +68,7 @@ class Reader:
 
     __slots__ = ("data", "end", "label", "place", "position")
 
-    def __init__(self, data: bytes, label: str, place: str, position: int = 0, end: int | None = None):
+    def __init__(self, data: Data, label: str, place: str, position: int = 0, end: int | None = None):
         self.data, self.label, self.place, self.position = data, label, place, position
         self.end = len(data) if end is None else end
 
@@ -82,6 +98,15 @@ class Reader:
     def rest(self) -> bytes:
         return self.take(self.remaining)
 
+    def holds(self, lower_case: bytes) -> bool:
+        """Whether the rest has this text in any letter case. The search leaves nothing in memory."""
+        data, reach = self.data, _SEARCH_BYTES + len(lower_case)
+        starts = range(self.position, self.end, _SEARCH_BYTES)
+        found = any(lower_case in data[start : min(start + reach, self.end)].lower() for start in starts)
+        if isinstance(data, mmap.mmap):
+            data.madvise(mmap.MADV_DONTNEED)
+        return found
+
     def byte(self) -> int:
         position = self.position
         if position >= self.end:
@@ -107,7 +132,7 @@ class Reader:
 
     def terminated_text(self) -> str:
         """UTF-8 up to a zero byte, which is consumed."""
-        text = self.text(self.data.find(0, self.position, self.end) - self.position)
+        text = self.text(self.data.find(b"\0", self.position, self.end) - self.position)
         self.position += 1
         return text
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mono_dap.symbols.binary import Reader, SymbolError, read_file
+from mono_dap.symbols.binary import Data, Reader, SymbolError, map_file, read_file
 from mono_dap.symbols.interface import Symbols
 from mono_dap.symbols.metadata import SIGNATURE, Metadata
 
@@ -61,14 +61,15 @@ def _embedded(assembly: Assembly) -> Symbols | None:
 
 
 def _from_file(assembly: Assembly, path: str) -> Symbols:
-    return _parse(assembly, read_file(path), path, path)
+    return _parse(assembly, map_file(path) if assembly.is_mapped else read_file(path), path, path)
 
 
-def _parse(assembly: Assembly, data: bytes, label: str, path: str | None) -> Symbols:
+def _parse(assembly: Assembly, data: Data, label: str, path: str | None) -> Symbols:
     reader = Reader(data, label, "the header")
-    if data.startswith(_WINDOWS_PDB):
+    head = data[: len(_WINDOWS_PDB)]
+    if head == _WINDOWS_PDB:
         raise SymbolError(f"{label} is a Windows PDB, {_WINDOWS_FIX}")
-    if data.startswith(SIGNATURE):
+    if head.startswith(SIGNATURE):
         from mono_dap.symbols.portable_pdb import PortablePdb
 
         return _checked(PortablePdb(assembly, Metadata(reader), path, is_embedded=False), label)

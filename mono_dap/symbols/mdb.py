@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from construct import Bytes, Int8ul, Int32sl, Int32ul, Int64ul, Struct, VarInt
 
-from mono_dap.symbols.binary import MAX_DEPTH, Reader, Table
+from mono_dap.symbols.binary import MAX_DEPTH, Data, Reader, Table
 from mono_dap.symbols.interface import HIDDEN_LINE, MethodSymbols, Symbols
 from mono_dap.symbols.metadata import guid_text
 from mono_dap.symbols.model import (
@@ -123,9 +123,7 @@ class Mdb(Symbols):
         selector = bytes([SET_FILE]) + VarInt.build(number)
         rows = _rows_holding(selector, data, 0, starts)
         if number == 1:
-            rows.update(
-                row for row, start in enumerate(starts, 1) if not data.startswith(selector[:1], start)
-            )
+            rows.update(row for row, start in enumerate(starts, 1) if data[start : start + 1] != selector[:1])
         return [self._method_rows.cell(row, "Token") for row in rows]
 
     def imports(self, unit: int, namespace: int) -> tuple[Import, ...]:
@@ -171,7 +169,7 @@ class Mdb(Symbols):
         return {found.id: found for found in reader.repeat(extent.Count, scope)}
 
 
-def _rows_holding(text: bytes, data: bytes, base: int, starts: tuple[int, ...]) -> set[int]:
+def _rows_holding(text: bytes, data: Data, base: int, starts: tuple[int, ...]) -> set[int]:
     """The rows whose data holds `text`, if each runs from its start to the next start in the file."""
     hits = [base + match.start() for match in re.finditer(re.escape(text), data)]
     if not hits:

@@ -5,7 +5,7 @@ from typing import Any
 
 from construct import Bytes, Int16ul, Int32ul, Padding, Struct
 
-from mono_dap.symbols.binary import Reader, SymbolError, Table
+from mono_dap.symbols.binary import Data, Reader, SymbolError, Table
 
 _DOS = Struct(Padding(0x3C), PeOffset=Int32ul)
 _COFF = Struct(
@@ -39,8 +39,8 @@ _MAX_SECTIONS = 96
 class Image:
     """A PE file that holds managed code."""
 
-    def __init__(self, data: bytes, label: str):
-        if not data.startswith(b"MZ"):
+    def __init__(self, data: Data, label: str):
+        if data[:2] != b"MZ":
             raise SymbolError(f"{label} is not a .NET assembly (no PE header); use a compiled .exe or .dll.")
         self.size = len(data)
         self._file = Reader(data, label, "the file")

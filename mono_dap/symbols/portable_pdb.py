@@ -75,7 +75,7 @@ class PortablePdb(Symbols):
         )
 
     def _documents_containing(self, text: bytes) -> Iterable[int]:
-        if text not in self.metadata.blobs.part("document names", 0).rest().lower():
+        if not self.metadata.blobs.holds(text):
             return ()
         # A name is a list of blobs, one for each path component. Looking at the last is enough.
         found = []
