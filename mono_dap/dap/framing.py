@@ -1,6 +1,7 @@
 """DAP's base protocol: message bodies to bytes and back. No I/O, and nothing of what a body means."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 MAX_HEADER_BYTES = 1024
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
@@ -41,6 +42,7 @@ class Deframer:
             yield body
 
 
+@lru_cache(maxsize=256)
 def _content_length(header: bytes) -> int:
     length = None
     for line in header.split(b"\r\n"):

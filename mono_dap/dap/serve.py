@@ -53,15 +53,28 @@ async def _run_session(incoming: int, outgoing: int, received: bytes) -> int:
     status = 0
     outbox = Outbox(outgoing)
 
+    deframer = Deframer()
+    bodies = deframer.feed(received)
+
     async def read_requests() -> None:
-        nonlocal status
-        deframer = Deframer()
+        """Serves each request itself. If one has to wait, another task takes over the reading."""
+        nonlocal status, bodies
+        is_reader = True
+
+        def make_way() -> None:
+            nonlocal is_reader
+            is_reader = False
+            nursery.start_soon(read_requests)
+
         try:
-            data = received or await read_some(incoming)
-            while data:
-                for body in deframer.feed(data):
-                    session.receive(body)
-                data = await read_some(incoming)
+            while True:
+                for body in bodies:
+                    await session.receive(body, make_way)
+                    if not is_reader:
+                        return
+                if not (data := await read_some(incoming)):
+                    break
+                bodies = deframer.feed(data)
         except FramingError as error:
             print(f"mono-dap: {error}", file=sys.stderr)
             status = 1

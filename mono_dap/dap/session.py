@@ -1,7 +1,8 @@
-"""One client's session: takes its requests, runs each as a task of its own, and sends what comes of them."""
+"""One client's session: takes its requests, serves each, and sends what comes of them."""
 
-from collections import deque
-from contextlib import nullcontext
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import msgspec
@@ -26,6 +27,7 @@ from mono_dap.engine.errors import DebugError, describe
 from mono_dap.engine.interface import Frame, ManagedFrame
 from mono_dap.engine.machine import DataSpot
 from mono_dap.engine.pipes import Outbox
+from mono_dap.engine.tasks import noting_wait
 from mono_dap.engine.traffic import log
 from mono_dap.engine.values import Object
 
@@ -38,6 +40,9 @@ class _Message(msgspec.Struct):
     request_seq: int = 0
     success: bool = False
     message: str | None = None
+
+
+_decode = msgspec.json.Decoder(_Message).decode
 
 
 class Session:
@@ -54,10 +59,8 @@ class Session:
         self.modules = ModuleList()
         self.progress = Progress(self._send_event)
         self.closed = trio.Event()
-        self._nursery = nursery
         self._outbox = outbox
         self._seq = 0
-        self._waiting: deque[_Message] = deque()
         self._serving: set[trio.CancelScope] = set()
         self._is_over = False
         self._holders = 0
@@ -70,9 +73,10 @@ class Session:
     def client(self) -> Client:
         return self.describer.client
 
-    def receive(self, body: bytes) -> None:
+    async def receive(self, body: bytes, make_way: Callable[[], None]) -> None:
+        """Deals with one message. If that means waiting, `make_way` is called so that others need not."""
         try:
-            message = msgspec.json.decode(body, type=_Message)
+            message = _decode(body)
         except (ValueError, RecursionError, MemoryError) as error:
             reason = str(error) or "it does not fit in memory"
             self.emit(
@@ -81,8 +85,7 @@ class Session:
             return
         log.note("dap <-", lambda: without_secrets(msgspec.structs.asdict(message)))
         if message.type == "request":
-            self._waiting.append(message)
-            self._nursery.start_soon(self._serve_next)
+            await self._serve(message, make_way)
         elif message.type == "response" and (asker := self._asked.pop(message.request_seq, None)):
             asker.send_nowait(message)
 
@@ -91,7 +94,8 @@ class Session:
         self._is_over = True
         for scope in self._serving:
             scope.cancel()
-        while self._serving or self._waiting:
+        await trio.lowlevel.checkpoint()  # For a reader that has yet to start.
+        while self._serving:
             await trio.sleep(0.001)
 
     async def ask(self, command: str, arguments: Json) -> None:
@@ -118,21 +122,19 @@ class Session:
         for event, body in events_for(notice, self.describer, self.modules):
             self.emit(event, body)
 
-    async def _serve_next(self) -> None:
-        # Trio starts new tasks in any order, so each takes the oldest request rather than being given one.
-        request = self._waiting.popleft()
+    async def _serve(self, request: _Message, make_way: Callable[[], None]) -> None:
         handler = HANDLERS.get(request.command)
         holds_events = handler is not None and handler.holds_events
         response: Json = {"type": "response", "request_seq": request.seq, "command": request.command}
         self._holders += holds_events
         try:
-            body = self._as_input(request) or await self._call(handler, request)
+            body = self._as_input(request) or await self._call(handler, request, make_way)
             self._send(response | {"success": True} | ({} if body is None else {"body": body}))
         except Exception as error:  # noqa: BLE001 - whatever happened, the request gets its one response.
             message = describe(error).encode(errors="replace").decode()
             self._send(response | {"success": False, "message": message, "body": {}})
         self._holders -= holds_events
-        if not self._holders:
+        if self._held and not self._holders:
             held, self._held = self._held, []
             for event in held:
                 self._send(event)
@@ -144,23 +146,30 @@ class Session:
                 return {"result": "", "variablesReference": 0}
         return None
 
-    async def _call(self, handler: Handler | None, request: _Message) -> object:
+    async def _call(self, handler: Handler | None, request: _Message, make_way: Callable[[], None]) -> object:
         if handler is None:
             raise DebugError(f"mono-dap does not support the request {request.command!r}.")
         arguments = convert(request.command, request.arguments, handler.arguments)
         if self._is_over and request.command != "disconnect":
             raise DebugError("The session is over: start another.")
-        self._serving.add(scope := trio.CancelScope())
-        try:
-            with (
-                scope,
-                self.progress.during(handler.title, request.seq, scope if handler.cancellable else None),
-                self.debugger.control.require_stop().reading() if handler.needs_stop else nullcontext(),
-            ):
-                return await handler.function(self, arguments)
-        finally:
-            self._serving.remove(scope)
-        raise DebugError("cancelled")
+        stop = self.debugger.control.require_stop() if handler.needs_stop else None
+
+        def note_wait() -> None:
+            make_way()
+            self._serving.add(scope)
+            waiting.callback(self._serving.remove, scope)
+            waiting.enter_context(
+                self.progress.during(handler.title, request.seq, scope if handler.cancellable else None)
+            )
+            if stop:
+                waiting.enter_context(stop.reading(scope))
+
+        with trio.CancelScope() as scope, ExitStack() as waiting:
+            return await noting_wait(handler.function(self, arguments), note_wait)
+        was_resumed = scope.deadline < math.inf
+        raise DebugError(
+            "The program was resumed before the answer was ready." if was_resumed else "cancelled"
+        )
 
     def _send_event(self, event: str, body: Json) -> None:
         self._send({"type": "event", "event": event, "body": body})

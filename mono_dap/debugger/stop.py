@@ -7,7 +7,6 @@ import trio
 
 from mono_dap.debugger.exceptions import Filter
 from mono_dap.debugger.notices import Stopped
-from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Frame
 
 _GRACE_SECONDS = 0.25
@@ -30,18 +29,15 @@ class Stop:
         self._idle = trio.lowlevel.ParkingLot()
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Keeps the program stopped while the block runs, unless the user goes on and it takes too long."""
-        with trio.CancelScope() as scope:
-            self._readers.add(scope)
-            try:
-                yield
-            finally:
-                self._readers.remove(scope)
-                if not self._readers:
-                    self._idle.unpark_all()
-        if scope.cancelled_caught:
-            raise DebugError("The program was resumed before the answer was ready.")
+    def reading(self, scope: trio.CancelScope) -> Iterator[None]:
+        """Keeps the program stopped while the block runs. If the user goes on, the scope gets a deadline."""
+        self._readers.add(scope)
+        try:
+            yield
+        finally:
+            self._readers.remove(scope)
+            if not self._readers:
+                self._idle.unpark_all()
 
     async def end_reading(self) -> None:
         if self._readers:

@@ -1,11 +1,29 @@
-"""A task that lives as long as a block."""
+"""Two ways to run something that trio lacks."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+import types
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator
 from contextlib import asynccontextmanager
+from typing import Any, TypeVar
 
 import trio
 
+T = TypeVar("T")
+
 _CLEANUP_SECONDS = 3
+
+
+@types.coroutine
+def noting_wait(work: Awaitable[T], on_wait: Callable[[], None]) -> Generator[Any, Any, T]:
+    """Awaits something, and calls `on_wait` if it cannot finish at once, before any other task runs."""
+    steps = work.__await__()
+    try:
+        trap = steps.send(None)
+        on_wait()
+        while True:  # Trio resumes a task by sending, never by throwing, and also when it cancels it.
+            trap = steps.send((yield trap))
+    except StopIteration as end:
+        result: T = end.value
+        return result
 
 
 @asynccontextmanager

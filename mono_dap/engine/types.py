@@ -142,6 +142,8 @@ class Method:
         self.definition = definition
         self.token = definition.token
         self.arguments = arguments
+        self._variable_types: dict[int, Type] = {}
+        """Those that are known for good: locals by slot, and parameters by the complement of their index."""
 
     @cached_property
     def symbols(self) -> MethodSymbols | None:
@@ -151,13 +153,18 @@ class Method:
         return self.owner.resolve(signature, self.arguments)
 
     def parameter_type(self, index: int) -> Type:
-        return self.resolve(self.definition.parameters[index].type)
+        return self._variable_types.get(~index) or self._note(~index, self.definition.parameters[index].type)
 
     def local_type(self, slot: int) -> Type:
         body = self.definition.body
         if body is None or not 0 <= slot < len(body.local_types):
             raise DebugError(f"The symbols of {self.definition.name} name a local that it does not have.")
-        return self.resolve(body.local_types[slot])
+        return self._variable_types.get(slot) or self._note(slot, body.local_types[slot])
+
+    def _note(self, variable: int, signature: TypeSig) -> Type:
+        if (found := self.resolve(signature)).is_closed:
+            self._variable_types[variable] = found
+        return found
 
     def __repr__(self) -> str:
         return f"<Method {self.owner.name}.{self.definition.name}>"

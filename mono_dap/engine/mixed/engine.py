@@ -184,7 +184,8 @@ class MixedEngine:
         await self._soft.arm_step(thread, depth, modules)
 
     async def disarm_step(self) -> None:
-        await self._soft.disarm_step()
+        with suppress(AgentStuck):
+            await self._ask_agent(self._soft.disarm_step)
         if self.machine:
             await self.machine.disarm_step()
 

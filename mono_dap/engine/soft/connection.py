@@ -1,5 +1,6 @@
 """A pipelined connection to the agent: queued commands leave in one write when an answer is awaited."""
 
+import select
 from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -7,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import trio
 
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.pipes import Outbox, read_some
+from mono_dap.engine.pipes import Outbox, read_ready, read_some
 from mono_dap.engine.soft.wire import (
     HANDSHAKE,
     EventSet,
@@ -26,6 +27,9 @@ T = TypeVar("T")
 _START_BUFFERING = command_packet(0, 0x010E, b"")
 _STOP_BUFFERING = command_packet(0, 0x010F, b"")
 _WORTH_BUFFERING = 3
+_GLANCE_MILLISECONDS = 1
+_MAX_GLANCES = 16
+"""How often a task may wait for the agent by itself before the other tasks get a turn."""
 
 NOT_SUSPENDED, INVALID_ARGUMENT, UNLOADED = 101, 102, 103
 _ERRORS = {
@@ -67,6 +71,9 @@ class Reply(Generic[T]):
     def __await__(self) -> Generator[Any, None, T]:
         if not self.done:
             self._connection.flush()
+            yield from trio.lowlevel.checkpoint_if_cancelled().__await__()
+            self._connection.glance(self)
+        if not self.done:
             if self._arrived is None:
                 self._arrived = trio.Event()
             yield from self._arrived.wait().__await__()
@@ -103,6 +110,13 @@ class Connection:
         self._pending: dict[int, Reply[Any]] = {}
         self._last_id = 0
         self._closed = False
+        self._splitter = PacketSplitter()
+        self._readable = select.poll()
+        self._readable.register(fd, select.POLLIN)
+        self._glances = 0
+        self._on_events: Callable[[EventSet], None]
+        self._serving = trio.CancelScope()
+        self._problem: ProtocolError | None = None
 
     async def handshake(self) -> None:
         """The agent greets first, and says nothing more until it is greeted back."""
@@ -133,26 +147,41 @@ class Connection:
         if queued:
             self._outbox.write(b"".join(queued))
 
+    def glance(self, reply: Reply[Any]) -> None:
+        """Waits a moment for a reply. Most come sooner than the scheduler could go to sleep and wake."""
+        while self._glances and not reply.done:
+            self._glances -= 1
+            if self._readable.poll(_GLANCE_MILLISECONDS) and (received := read_ready(self._fd)):
+                self._deliver(received)
+            else:
+                self._glances = 0
+
     async def run(self, on_events: Callable[[EventSet], None]) -> None:
         """Delivers replies and events until the agent goes away."""
-        splitter = PacketSplitter()
-        problem: ProtocolError | None = None
+        self._on_events = on_events
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._outbox.run)
             try:
-                while received := await read_some(self._fd):
-                    for packet in splitter.feed(received):
-                        log.note("agent <-", partial(_described, packet))
-                        if not packet.is_reply:
-                            on_events(parse_events(packet.body))
-                        elif reply := self._pending.pop(packet.id, None):
-                            reply._settle(AgentError(packet.code) if packet.code else packet.body)
-            except ProtocolError as error:
-                problem = error
+                with self._serving:
+                    while received := await read_some(self._fd):
+                        self._glances = _MAX_GLANCES
+                        self._deliver(received)
             finally:
-                self._closed = True
+                self._closed, self._glances = True, 0
                 while self._pending:
-                    self._pending.popitem()[1]._settle(problem or Disconnected())
+                    self._pending.popitem()[1]._settle(self._problem or Disconnected())
                 nursery.cancel_scope.cancel()
-        if problem:
-            raise problem
+        if self._problem:
+            raise self._problem
+
+    def _deliver(self, received: bytes) -> None:
+        try:
+            for packet in self._splitter.feed(received):
+                log.note("agent <-", partial(_described, packet))
+                if not packet.is_reply:
+                    self._on_events(parse_events(packet.body))
+                elif reply := self._pending.pop(packet.id, None):
+                    reply._settle(AgentError(packet.code) if packet.code else packet.body)
+        except ProtocolError as error:
+            self._problem, self._glances = error, 0
+            self._serving.cancel()

@@ -256,6 +256,7 @@ class SoftData:
         depth = len(await self.frames(frame.thread))
         if not self._agent.is_parked(thread):
             raise DebugError("The thread is waiting in native code, where it cannot make a call.")
+        self._threads.forget_ahead()
         return await self._calls.call(
             thread, depth, await self._domain(frame), method, this, arguments, virtual
         )

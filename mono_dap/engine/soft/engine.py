@@ -12,7 +12,7 @@ from mono_dap.engine.events import Event
 from mono_dap.engine.interface import CodeLocation, ManagedFrame, StepDepth, Thread, Throws
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.agent import Agent
-from mono_dap.engine.soft.connection import AgentError
+from mono_dap.engine.soft.connection import AgentError, Reply
 from mono_dap.engine.soft.data import SoftData
 from mono_dap.engine.soft.hits import Hits
 from mono_dap.engine.soft.shutdown import ShutdownWatch
@@ -48,7 +48,7 @@ class SoftEngine(SoftData):
         self._shutdown = ShutdownWatch(agent, self._threads)
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
-        self._step_id = 0
+        self._step: Reply[int] | None = None
         self.socket_inode = agent.socket_inode
         self.thread_records = self._threads.records
         self._last_throw: tuple[int, int, list[tuple[int, int]]] | None = None
@@ -145,9 +145,10 @@ class SoftEngine(SoftData):
         return events.ModulesLoaded(await self._threads.number(handle), fresh)
 
     async def _stepped(self, event: AgentEvent) -> Event | None:
-        if event.request == self._step_id:
+        if self._step and self._step.done and event.request == await self._step.outcome():
             await self.disarm_step()
         thread = await self._threads.number(event.thread)
+        self._threads.read_ahead()
         top = next(iter(await self.frames(thread)), None)
         if isinstance(top, ManagedFrame):
             # The agent ends a step either at a breakpoint of its own, and then reports offset 0, or just
@@ -180,6 +181,7 @@ class SoftEngine(SoftData):
             return
         if self._agent.holds == 1:
             self._stacks.forget()
+            self._threads.forget_ahead()
             self._hits.before_running()
         self._agent.resume()
         self._shutdown.note_resume()
@@ -217,13 +219,10 @@ class SoftEngine(SoftData):
         handle = await self._threads.held_object(thread)
         assemblies = await self._modules.any_ids(modules)
         await self.disarm_step()
-        with trio.CancelScope(shield=True):
-            try:
-                self._step_id = await self._agent.set_step(
-                    handle, _STEP_DEPTHS[depth], [*assemblies.values()]
-                )
-            except AgentError as error:
-                raise DebugError("The thread is not stopped in managed code.") from error
+        step = self._step = self._agent.set_step(handle, _STEP_DEPTHS[depth], [*assemblies.values()])
+        # The agent never refuses a thread that it has halted at a statement: that can go with the resume.
+        if not self._agent.has_halted(handle) and isinstance(refusal := await step.outcome(), AgentError):
+            raise DebugError("The thread is not stopped in managed code.") from refusal
 
     async def is_parked(self, thread: int) -> bool:
         """Whether a halted thread is waiting inside the agent, rather than in C code that it called."""
@@ -233,10 +232,13 @@ class SoftEngine(SoftData):
         return await self._agent.object_address(target.handle)
 
     async def disarm_step(self) -> None:
-        if self._step_id:
-            self._agent.clear_request(EventKind.STEP, self._step_id)
-            self._step_id = 0
-            self._flush_if_running()
+        if step := self._step:
+            request = await step.outcome()
+            if self._step is step:
+                self._step = None
+                if isinstance(request, int):
+                    self._agent.clear_request(EventKind.STEP, request)
+                    self._flush_if_running()
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
         handle = await self._threads.held_object(frame.thread)

@@ -5,7 +5,9 @@ from collections.abc import Container
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Thread
 from mono_dap.engine.soft.agent import Agent
-from mono_dap.engine.soft.connection import AgentError
+from mono_dap.engine.soft.connection import AgentError, Reply
+
+_Asked = tuple[Reply[list[int]], dict[int, Reply[str]]]
 
 
 class Threads:
@@ -15,6 +17,7 @@ class Threads:
         self._objects: dict[int, int] = {}
         self._named: dict[int, Thread] = {}
         self._last_number = 0
+        self._ahead: _Asked | None = None
 
     @property
     def count(self) -> int:
@@ -28,6 +31,7 @@ class Threads:
             number = self._last_number = self._last_number + 1
             self._numbers[handle] = number
             self._objects[number] = handle
+            self._ahead = None
         return number
 
     def remove(self, handle: int) -> int | None:
@@ -72,12 +76,23 @@ class Threads:
             raise DebugError(f"There is no stopped thread {number}.")
         return handle
 
+    def read_ahead(self) -> None:
+        """Has the next write ask for what `all` needs, as every editor wants that after a stop."""
+        self._ahead = self._ask()
+
+    def forget_ahead(self) -> None:
+        """Code is about to run, which may name a thread."""
+        self._ahead = None
+
+    def _ask(self) -> _Asked:
+        agent = self._agent
+        # A thread can be named only once, so only the nameless are asked again.
+        nameless = (h for h in self._objects.values() if h not in self._named and agent.is_thread(h))
+        return agent.all_threads(), {handle: agent.thread_name(handle) for handle in nameless}
+
     async def all(self) -> list[Thread]:
         agent = self._agent
-        listing = agent.all_threads()
-        # A thread can be named only once, so only the nameless are asked again, and in the same write.
-        nameless = (h for h in self._objects.values() if h not in self._named and agent.is_thread(h))
-        early = {handle: agent.thread_name(handle) for handle in nameless}
+        (listing, early), self._ahead = self._ahead or self._ask(), None
         handles = [handle for handle in await listing if agent.is_thread(handle)]
         threads = [thread for handle in handles if (thread := self._named.get(handle))]
         asked = [
