@@ -114,6 +114,7 @@ class MixedMachine:
         return await self._machine.native_children(variable, start, count)
 
     async def native_evaluate(self, frame: Frame, text: str, *, passive: bool) -> NativeVariable:
+        self._soft.note_change()
         return await self._machine.native_evaluate(await self._native_frame(frame), text, passive=passive)
 
     async def registers(self, frame: Frame) -> dict[str, int]:
@@ -126,6 +127,7 @@ class MixedMachine:
         return await self._machine.read_memory(address, size)
 
     async def write_memory(self, address: int, data: bytes) -> None:
+        self._soft.note_change()
         await self._machine.write_memory(address, data)
 
     async def address_of(self, target: Object) -> int:

@@ -22,6 +22,7 @@ from mono_dap.engine.soft.wire import (
 from mono_dap.engine.traffic import log
 
 T = TypeVar("T")
+_Question = tuple[int, bytes]
 
 # Between these two commands the agent gathers its replies, which saves it a system call for each.
 _START_BUFFERING = command_packet(0, 0x010E, b"")
@@ -58,10 +59,13 @@ class AgentError(DebugError):
 class Reply(Generic[T]):
     """A command's answer, to be awaited any number of times, or never."""
 
-    __slots__ = ("_arrived", "_connection", "_decode", "_outcome", "done", "id")
+    __slots__ = ("_arrived", "_connection", "_decode", "_outcome", "done", "id", "question")
 
-    def __init__(self, connection: "Connection", packet_id: int, decode: Callable[[Reader], T]) -> None:
+    def __init__(
+        self, connection: "Connection", packet_id: int, question: _Question, decode: Callable[[Reader], T]
+    ) -> None:
         self.id = packet_id
+        self.question = question
         self.done = False
         self._connection = connection
         self._decode = decode
@@ -108,6 +112,7 @@ class Connection:
         self._outbox = Outbox(fd)
         self._queued: list[bytes] = []
         self._pending: dict[int, Reply[Any]] = {}
+        self._kept: dict[_Question, Reply[Any]] = {}
         self._last_id = 0
         self._closed = False
         self._splitter = PacketSplitter()
@@ -130,8 +135,10 @@ class Connection:
         self._outbox.write(HANDSHAKE)
 
     def send(self, command: int, body: bytes, decode: Callable[[Reader], T]) -> Reply[T]:
+        if self._kept and (kept := self._kept.pop((command, body), None)):
+            return kept
         self._last_id = self._last_id % 0x7FFFFFFF + 1
-        reply = Reply(self, self._last_id, decode)
+        reply = Reply(self, self._last_id, (command, body), decode)
         if self._closed:
             reply._settle(Disconnected())
         else:
@@ -139,6 +146,18 @@ class Connection:
             self._queued.append(command_packet(reply.id, command, body))
             log.note("agent ->", lambda: f"#{reply.id} command {command >> 8},{command & 255} {body.hex()}")
         return reply
+
+    def send_change(self, command: int, body: bytes, decode: Callable[[Reader], T]) -> Reply[T]:
+        """For a command that changes a value or lets code run."""
+        self.drop_kept()
+        return self.send(command, body, decode)
+
+    def keep(self, reply: Reply[Any]) -> None:
+        """Gives this reply to the next command that asks the same, unless something is changed first."""
+        self._kept[reply.question] = reply
+
+    def drop_kept(self) -> None:
+        self._kept.clear()
 
     def flush(self) -> None:
         queued, self._queued = self._queued, []

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice, repeat
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Frame, ManagedFrame, Returned, Slot, SlotKind, Threw
 from mono_dap.engine.relations import dereferenced, method_taking
-from mono_dap.engine.soft.agent import Agent
+from mono_dap.engine.soft.agent import Agent, UnsafeCommand
 from mono_dap.engine.soft.calls import Calls
 from mono_dap.engine.soft.connection import NOT_SUSPENDED, AgentError, Reply
 from mono_dap.engine.soft.decoding import UNSENDABLE, Decoder, can_send
@@ -38,6 +40,12 @@ _Read = tuple[Reply[list[RawValue]], Sequence[Type]]
 _INTEROP, _PINNED = "System.Runtime.InteropServices", 3
 
 
+class _Look(Struct):
+    frame: ManagedFrame
+    positions: list[int]
+    values: list[Value]
+
+
 class SoftData:
     can_call = True
 
@@ -52,6 +60,7 @@ class SoftData:
         self._encoder = Encoder(agent, self._mirrors)
         self._calls = Calls(agent, self._mirrors, self._decoder, self._encoder)
         self._local_positions: dict[int, dict[int, int]] = {}
+        self._last_look: _Look | None = None
 
     async def frames(self, thread: int) -> Sequence[Frame]:
         return (await self._stacks.of(thread)).frames
@@ -73,6 +82,8 @@ class SoftData:
         if None in positions:
             reads.append((self._agent.frame_this(thread, frame.handle), [frame.method.owner]))
         found, *this = await self._finish(reads)
+        if frame.handle == 0 and frame.method.symbols:
+            self._last_look = _Look(frame, numbered, found)
         values = iter(found)
         return [
             Unavailable(each, position)
@@ -82,6 +93,21 @@ class SoftData:
             else next(values)
             for each, position in zip(declared, positions, strict=True)
         ]
+
+    def _repeat_look(self, handle: int, top: ManagedFrame) -> None:
+        """Asks early for the variables that were read before a step, if the same ones are in scope."""
+        agent, look, self._last_look = self._agent, self._last_look, None
+        if look and look.frame.method is top.method and _scopes_at(look.frame) == _scopes_at(top):
+            with suppress(UnsafeCommand):  # In another AppDomain the method's variables are not known yet.
+                agent.keep(agent.frame_values(handle, 0, look.positions))
+            for value in look.values:
+                if isinstance(value, String) and value.handle in agent.string_lengths:
+                    agent.keep(self._decoder.ask_prefix(value.handle))
+            agent.flush()
+
+    def note_change(self) -> None:
+        """Something other than the agent is about to write to the process."""
+        self._agent.drop_kept()
 
     async def _positions(
         self, frame: ManagedFrame, slots: Sequence[Slot], declared: Sequence[Type]
@@ -281,6 +307,11 @@ class SoftData:
             else list(islice(values, len(types)))
             for outcome, types in outcomes
         ]
+
+
+def _scopes_at(frame: ManagedFrame) -> list[bool]:
+    symbols = frame.method.symbols
+    return [scope.start <= frame.il_offset < scope.end for scope in symbols.scopes] if symbols else []
 
 
 def _slot_type(method: Method, slot: Slot) -> Type:

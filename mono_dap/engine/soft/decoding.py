@@ -63,9 +63,7 @@ class Decoder:
         for reply in asked:
             await reply.outcome()
         prefixes = {
-            handle: agent.string_units(handle, 0, min(agent.string_lengths[handle], STRING_PREFIX))
-            for handle in references
-            if handle in agent.string_lengths
+            handle: self.ask_prefix(handle) for handle in references if handle in agent.string_lengths
         }
         type_ids.update(agent.object_types[handle] for handle in references if handle in agent.object_types)
         await self._mirrors.learn_types(type_ids)
@@ -74,6 +72,9 @@ class Decoder:
             if not isinstance(units := await prefix.outcome(), AgentError):
                 texts[handle] = units_to_text(units, "be")
         return [self._build(raw, each, texts) for raw, each in zip(raws, declared, strict=False)]
+
+    def ask_prefix(self, string: int) -> Reply[bytes]:
+        return self._agent.string_units(string, 0, min(self._agent.string_lengths[string], STRING_PREFIX))
 
     def _build(self, raw: RawValue, declared: Type, texts: dict[int, str]) -> Value:
         tag, payload = raw

@@ -154,6 +154,7 @@ class SoftEngine(SoftData):
             # The agent ends a step either at a breakpoint of its own, and then reports offset 0, or just
             # before the place where breakpoints are checked.
             self._hits.arrived(thread, top.location, before_check=top.il_offset == event.il_offset)
+            self._repeat_look(await self._threads.held_object(thread), top)
         return events.StepEnded(thread)
 
     async def _thrown(self, reports: list[AgentEvent]) -> Event | None:
