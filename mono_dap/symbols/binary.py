@@ -208,8 +208,12 @@ def _record_shape(layout: Any) -> tuple[list[str], struct.Struct, dict[str, cons
 
 def _unpack(layout: construct.Struct, data: bytes) -> SimpleNamespace:
     names, record, inner = _record_shape(layout)
-    fields = dict(zip(names, record.unpack(data), strict=True))
-    return SimpleNamespace(**fields | {name: _unpack(each, fields[name]) for name, each in inner.items()})
+    parsed = SimpleNamespace()
+    fields = vars(parsed)
+    fields.update(zip(names, record.unpack(data), strict=True))
+    for name, each in inner.items():
+        fields[name] = _unpack(each, fields[name])
+    return parsed
 
 
 @lru_cache(maxsize=512)

@@ -28,9 +28,12 @@ class SourceMatcher:
 
     def documents(self, path: str, symbols: Symbols) -> list[Document]:
         """The documents that a file stands for. There are several only if one file was recorded twice."""
-        real = os.path.realpath(path)
+        real = os.path.realpath(path) if os.path.islink(path) else path
         names = {os.path.basename(path), os.path.basename(real)}
         named = list(dict.fromkeys(document for name in names for document in symbols.documents_named(name)))
+        if not named:
+            return []
+        real = os.path.realpath(path)
         homes = {document: self.home(document) for document in named}
         if exact := [
             d for d, home in homes.items() if d.path == path or (home and os.path.realpath(home) == real)

@@ -1,6 +1,7 @@
 """The PE container of an assembly: its sections, CLI header and debug directory."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from construct import Bytes, Int16ul, Int32ul, Padding, Struct
@@ -29,6 +30,7 @@ _DEBUG_ENTRY = Struct(
     RVA=Int32ul,
     Offset=Int32ul,
 )
+_DIRECTORY_SIZE, _DEBUG_ENTRY_SIZE = _DIRECTORY.sizeof(), _DEBUG_ENTRY.sizeof()
 _DIRECTORIES_BY_MAGIC = {0x10B: 96, 0x20B: 112}
 _DEBUG_DIRECTORY, _CLI_DIRECTORY = 6, 14
 _CODE_VIEW, _EMBEDDED_PDB = 2, 17
@@ -62,7 +64,7 @@ class Image:
         self.metadata = self.at(header.Metadata.RVA, "the metadata", header.Metadata.Size)
 
     def _directory(self, index: int) -> Any:
-        return self._directories.part("the data directories", index * _DIRECTORY.sizeof()).parse(_DIRECTORY)
+        return self._directories.part("the data directories", index * _DIRECTORY_SIZE).parse(_DIRECTORY)
 
     def at(self, rva: int, place: str, size: int | None = None) -> Reader:
         """A cursor at a relative virtual address."""
@@ -71,12 +73,16 @@ class Image:
                 return self._file.part(place, section.Offset + rva - section.RVA, size)
         raise self._file.part(place, 0).error(f"no section holds address {rva:#x}")
 
-    def _debug_entries(self, wanted: int) -> Iterator[tuple[int, int, Reader]]:
+    @cached_property
+    def _debug_table(self) -> Table:
         directory = self._directory(_DEBUG_DIRECTORY)
-        if not directory.RVA:
-            return
-        source = self.at(directory.RVA, "the debug directory")
-        table = Table("DebugDirectory", _DEBUG_ENTRY, directory.Size // _DEBUG_ENTRY.sizeof(), source)
+        place = "the debug directory"
+        source = self.at(directory.RVA, place) if directory.RVA else self._file.part(place, 0)
+        count = directory.Size // _DEBUG_ENTRY_SIZE if directory.RVA else 0
+        return Table("DebugDirectory", _DEBUG_ENTRY, count, source)
+
+    def _debug_entries(self, wanted: int) -> Iterator[tuple[int, int, Reader]]:
+        table = self._debug_table
         for row in range(1, table.count + 1):
             _, stamp, _, minor, kind, size, _, offset = table.row(row)
             if kind == wanted:

@@ -16,6 +16,7 @@ from mono_dap.engine.soft.connection import AgentError, Reply
 from mono_dap.engine.soft.data import SoftData
 from mono_dap.engine.soft.hits import Hits
 from mono_dap.engine.soft.shutdown import ShutdownWatch
+from mono_dap.engine.soft.spinner import Spinner
 from mono_dap.engine.soft.throws import ThrowRequests
 from mono_dap.engine.soft.wire import AgentEvent, EventKind, EventSet, ProtocolError, Tag
 from mono_dap.engine.values import Object
@@ -45,7 +46,7 @@ class SoftEngine(SoftData):
         self._report, self._reports = trio.open_memory_channel[EventSet | Event](math.inf)
         self._hits = Hits(agent, self._mirrors, self._threads, self._stacks, self._report.send_nowait)
         self._throws = ThrowRequests(agent, self.types, self._modules)
-        self._shutdown = ShutdownWatch(agent, self._threads)
+        self._after_resume = ShutdownWatch(agent, self._threads), Spinner(agent, self._threads)
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step: Reply[int] | None = None
@@ -63,7 +64,8 @@ class SoftEngine(SoftData):
     async def serve(self, suspended: bool) -> None:
         problem = None
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._shutdown.run)
+            for task in self._after_resume:
+                nursery.start_soon(task.run)
             try:
                 await self._agent.run(suspended, self._report.send_nowait)
             except ProtocolError as error:
@@ -185,7 +187,8 @@ class SoftEngine(SoftData):
             self._threads.forget_ahead()
             self._hits.before_running()
         self._agent.resume()
-        self._shutdown.note_resume()
+        for task in self._after_resume:
+            task.note_resume()
 
     async def pause(self) -> None:
         with trio.CancelScope(shield=True):

@@ -87,7 +87,7 @@ class LoadedModules:
 
     async def any_ids(self, modules: Collection[Module]) -> dict[Module, int]:
         """An id for each of the modules that is still loaded, for commands to which the domain is nothing."""
-        if not all(self._ids.get(module) for module in modules):
+        if not all(map(self._ids.get, modules)):
             for domain in tuple(self.domains):
                 await self.learn_domain(domain)
         return {module: next(iter(ids.values())) for module in modules if (ids := self._ids.get(module))}

@@ -45,5 +45,5 @@ class IdSpace:
         return found
 
     def pack(self, *ids: int) -> bytes:
-        require(all(0 < each <= self._highest for each in ids), f"an unknown {self._kind} id")
+        require(not ids or (min(ids) > 0 and max(ids) <= self._highest), f"an unknown {self._kind} id")
         return ints(*ids)
