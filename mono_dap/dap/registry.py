@@ -25,6 +25,7 @@ class Handler(Struct):
     needs_stop: bool
     holds_events: bool
     cancellable: bool
+    patient: bool
     title: str
 
 
@@ -37,6 +38,7 @@ def request(
     needs_stop: bool = False,
     holds_events: bool = False,
     cancellable: bool = False,
+    patient: bool = False,
     title: str | None = None,
     **capabilities: object,
 ) -> Callable[[Function], Function]:
@@ -45,6 +47,7 @@ def request(
     With `needs_stop` the request fails unless the program is stopped, and keeps it so while it runs.
     With `holds_events` the events that it causes wait until its response is out.
     One that is `cancellable`, as all that need a stop are, may be given up at any await.
+    A `patient` one keeps its own deadlines. Any other is refused once the program has long been silent.
     `title` is what the user reads if it takes long.
     """
 
@@ -57,6 +60,7 @@ def request(
             needs_stop,
             holds_events,
             cancellable or needs_stop,
+            patient,
             title or f"Waiting for {command}",
         )
         return function

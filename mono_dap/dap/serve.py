@@ -8,9 +8,9 @@ import sys
 import trio
 
 import mono_dap.dap.requests  # noqa: F401 - importing the handlers registers them.
-from mono_dap.dap.framing import Deframer, FramingError
+from mono_dap.dap.dispatch import Dispatcher
 from mono_dap.dap.session import Session
-from mono_dap.engine.pipes import Outbox, read_some
+from mono_dap.engine.pipes import Outbox
 
 _FAREWELL_SECONDS = 2
 _LAST_RESORT_SECONDS = 20
@@ -50,35 +50,7 @@ def _serve_on(incoming: int, outgoing: int, received: bytes = b"") -> int:
 
 
 async def _run_session(incoming: int, outgoing: int, received: bytes) -> int:
-    status = 0
     outbox = Outbox(outgoing)
-
-    deframer = Deframer()
-    bodies = deframer.feed(received)
-
-    async def read_requests() -> None:
-        """Serves each request itself. If one has to wait, another task takes over the reading."""
-        nonlocal status, bodies
-        is_reader = True
-
-        def make_way() -> None:
-            nonlocal is_reader
-            is_reader = False
-            nursery.start_soon(read_requests)
-
-        try:
-            while True:
-                for body in bodies:
-                    await session.receive(body, make_way)
-                    if not is_reader:
-                        return
-                if not (data := await read_some(incoming)):
-                    break
-                bodies = deframer.feed(data)
-        except FramingError as error:
-            print(f"mono-dap: {error}", file=sys.stderr)
-            status = 1
-        session.closed.set()
 
     async def close_on_signal() -> None:
         with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
@@ -91,13 +63,14 @@ async def _run_session(incoming: int, outgoing: int, received: bytes) -> int:
 
     async with trio.open_nursery() as nursery:
         session = Session(nursery, outbox)
-        for task in (outbox.run, read_requests, close_on_signal, close_when_unheard):
+        for task in (outbox.run, close_on_signal, close_when_unheard):
             nursery.start_soon(task)
+        dispatcher = Dispatcher(session, nursery, incoming, received)
         await session.closed.wait()
         signal.alarm(_LAST_RESORT_SECONDS)  # What we started is tied to our life, and ends with it.
         await session.debugger.end()
         with trio.move_on_after(_FAREWELL_SECONDS):
-            await session.answer_the_rest()
+            await dispatcher.answer_the_rest()
             await outbox.drained()
         nursery.cancel_scope.cancel()
-    return status
+    return int(dispatcher.is_broken)

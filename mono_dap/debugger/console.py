@@ -121,6 +121,9 @@ class Console:
     async def status(self) -> int | None:
         return await self._program.status()
 
+    def ask_to_end(self) -> None:
+        self._program.ask_to_end()
+
     def kill(self) -> None:
         self._program.kill()
 

@@ -23,6 +23,9 @@ class Debuggee(Protocol):
     async def status(self) -> int | None:
         """Waits for the exit code or the negated signal, which is unknown if the terminal was closed."""
 
+    def ask_to_end(self) -> None:
+        """Sends SIGTERM."""
+
     def kill(self) -> None: ...
 
     def release(self) -> None:

@@ -16,6 +16,8 @@ from mono_dap.debugger.sources import Sources
 from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import Engine
 
+_CLEANUP_SECONDS = 2
+
 
 class Debugger:
     def __init__(
@@ -91,15 +93,26 @@ class Debugger:
             self._is_ending = self._run.has_started
             await self._run.end(terminate)
 
+    async def terminate(self) -> None:
+        """Ends the program. One that we launched and that is running may first clean up."""
+        if self.configured.is_set() and (run := self._running_launch()) and run.debuggee:
+            run.debuggee.ask_to_end()
+            with trio.move_on_after(_CLEANUP_SECONDS):
+                await run.over.wait()
+        await self.end(terminate=True)
+
     def take_input(self, line: str) -> bool:
         """Gives a line to a launched program, if that is running."""
+        if (run := self._running_launch()) and run.debuggee:
+            run.debuggee.type(line + "\n")
+            return True
+        return False
+
+    def _running_launch(self) -> Run | None:
         run = self._run
         if run is None or run.debuggee is None or not run.has_started or run.over.is_set():
-            return False
-        if run.control and run.control.stop:
-            return False
-        run.debuggee.type(line + "\n")
-        return True
+            return None
+        return None if run.control and run.control.stop else run
 
     async def _start(self, options: LaunchOptions | AttachOptions) -> None:
         debuggee = self._debuggee(options) if isinstance(options, LaunchOptions) else None

@@ -85,6 +85,11 @@ class Terminal:
     async def status(self) -> int | None:
         return answer if isinstance(answer := await self._answer(), int) else None
 
+    def ask_to_end(self) -> None:
+        if self._channel:
+            with suppress(OSError):
+                os.write(self._channel.fileno(), launcher.ASK_TO_END)
+
     def kill(self) -> None:
         if self._channel:
             with suppress(OSError):
@@ -93,7 +98,7 @@ class Terminal:
     def release(self) -> None:
         if self._channel:
             with self._channel, suppress(OSError):
-                os.write(self._channel.fileno(), b"\n")
+                os.write(self._channel.fileno(), launcher.RELEASE)
             self._channel = None
 
     async def aclose(self) -> None:

@@ -1,7 +1,7 @@
 """Starts a program. Run as a script in the editor's terminal, it does so there on the adapter's behalf.
 
 The script is given the path of a Unix socket. Over it come the command as a line of JSON, with any
-descriptor that the program inherits, and perhaps later a byte that lets the program outlive the adapter.
+descriptor that the program inherits, and perhaps later a byte: `ASK_TO_END` or `RELEASE`.
 Back go a line with the process id or the reason that there is none, and a line with the exit status.
 It runs by its path in the terminal's environment, so it imports only the standard library.
 """
@@ -16,6 +16,10 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+ASK_TO_END = b"t"
+RELEASE = b"\n"
+"""Lets the program outlive the adapter."""
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_PTRACER = 0x59616D61
@@ -97,10 +101,14 @@ def _serve(path: str) -> int:
     if fds:
         os.close(order["inherited_fd"])
     channel.sendall(b"%d\n" % process.pid)
-    if channel.fileno() in select.select([channel.fileno(), os.pidfd_open(process.pid)], [], [])[0]:
-        if channel.recv(1):
+    watched = [channel.fileno(), os.pidfd_open(process.pid)]
+    while channel.fileno() in select.select(watched, [], [])[0]:
+        if (byte := channel.recv(1)) == RELEASE:
             return process.wait()
-        process.kill()
+        if byte != ASK_TO_END:
+            process.kill()
+            break
+        process.terminate()
     status = process.wait()
     channel.sendall(b"%d\n" % status)
     return status if status >= 0 else 128 - status

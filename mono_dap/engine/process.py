@@ -82,6 +82,10 @@ class Child:
     async def wait(self) -> int:
         return shell_code(await self.status())
 
+    def ask_to_end(self) -> None:
+        if self._popen.returncode is None:
+            os.kill(self.pid, signal.SIGTERM)
+
     def kill(self) -> None:
         """Kills the process and what it started. Once it has been reaped, its id may be another's."""
         if self._popen.returncode is None:

@@ -11,6 +11,8 @@ class _Log:
     def __init__(self) -> None:
         self._fd: int | None = None
         self._began = 0.0
+        self.heard = 0
+        """How many messages have come from the agent and the native debugger, whether logged or not."""
 
     def open(self, path: str) -> None:
         """Appends to a file, which if new only its owner can read: it will hold the program's data."""
@@ -29,6 +31,11 @@ class _Log:
                 os.write(self._fd, line.encode(errors="backslashreplace"))
             except OSError:
                 self._close()  # A full disk must not end the session.
+
+    def note_heard(self, peer: str, text: Callable[[], str]) -> None:
+        self.heard += 1
+        if self._fd is not None:
+            self.note(f"{peer} <-", text)
 
     def _close(self) -> None:
         if self._fd is not None:

@@ -108,6 +108,7 @@ def test_malformed_and_untimely_requests_do_not_end_the_session(debug):
     for body in (b"{not json", b"[]", b"\xff\xfe", b'{"type": "request"}'):
         session.client.send_bytes(frame(body))
     for command, arguments, word in [
+        (7, {}, "`command`"),
         ("noSuchRequest", {}, "noSuchRequest"),
         ("setBreakpoints", {"source": 5}, "source"),
         ("stackTrace", {"threadId": 1}, ""),

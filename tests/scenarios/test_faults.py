@@ -107,6 +107,9 @@ class Relay:
     def stall(self):
         self._flows.clear()
 
+    def flow(self):
+        self._flows.set()
+
     def drop(self):
         with suppress(OSError):
             self._agent.shutdown(socket.SHUT_RDWR)
@@ -295,6 +298,25 @@ def test_fault(debug, tmp_path, monkeypatch, setup, stage, fault):
             trial.say("quit")
             assert ends(trial.pid)
     assert not list(temporary.iterdir())
+
+
+@once
+def test_requests_to_a_stalled_agent_are_refused_and_the_session_outlasts_it(debug, tmp_path):
+    with ExitStack() as stack:
+        trial = Trial(debug, "port", tmp_path, stack)
+        trial.reach("stopped")
+        trial.relay.stall()
+        lines = [{"line": line_of(SOURCE, "answer") + 1}]
+        for seq in (
+            trial.client.send("threads"),
+            trial.client.send("setBreakpoints", {"source": {"path": SOURCE}, "breakpoints": lines}),
+        ):
+            with pytest.raises(RequestFailed, match="has not answered for 30 s"):
+                trial.client.response(seq, timeout=60)
+        trial.relay.flow()
+        trial.session.set_breakpoints()
+        trial.say("quit")
+        assert trial.session.finish() == 7
 
 
 def check_conversation(session, *, reads_all):

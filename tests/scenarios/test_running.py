@@ -20,7 +20,7 @@ def in_terminal(debug):
     """Launches through an editor whose terminal is a pair of pipes. Gives the session and that terminal."""
     terminals = []
 
-    def launch(source, **options):
+    def launch(source, flags=(), **options):
         def run(request):
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             terminals.append(subprocess.Popen(request["args"], cwd=request["cwd"], **pipes))
@@ -29,7 +29,7 @@ def in_terminal(debug):
 
         session = debug.adapter(source)
         session.client.handlers["runInTerminal"] = run
-        session.launch(**debug.options(program=debug.build(source), **options))
+        session.launch(**debug.options(program=debug.build(source, flags=flags), **options))
         session.client.wait_until(lambda: session.process_id, "the process")
         return session, terminals[-1]
 
@@ -241,3 +241,23 @@ def test_a_crash_is_reported_and_ends_the_session(debug, tmp_path, fault, words)
 def test_a_program_exits_though_a_thread_has_missed_the_signal_for_the_shutdown(debug):
     env = {"LD_LIBRARY_PATH": str(toolchain.compile_c("lingering.c").parent)}
     assert debug("Lingering.cs", env=env).finish() == 7
+
+
+@each_engine
+@pytest.mark.parametrize(("args", "exit_code"), [([], 5), (["refuse"], None)])
+def test_terminate_lets_a_running_program_clean_up_but_not_refuse(debug, args, exit_code):
+    session = debug("Tidy.cs", flags=["-r:Mono.Posix.dll"], args=args)
+    session.start()
+    session.wait_output("ready")
+    session.client.request("terminate", {})
+    assert (session.finish(), session.output) == (exit_code, "ready\ntidied\n")
+    assert ends(session.process_id)
+
+
+@once
+def test_terminate_lets_a_program_in_a_terminal_clean_up(in_terminal):
+    session, terminal = in_terminal("Tidy.cs", ["-r:Mono.Posix.dll"], console="integratedTerminal")
+    session.start()
+    assert terminal.stdout.readline() == b"ready\n"
+    session.client.request("terminate", {})
+    assert (session.finish(), terminal.stdout.read()) == (5, b"tidied\n")

@@ -38,12 +38,12 @@ async def initialize(session: Session, arguments: Client) -> Json:
     return capabilities()
 
 
-@request("launch", cancellable=True, title="Starting the program")
+@request("launch", cancellable=True, patient=True, title="Starting the program")
 async def launch(session: Session, arguments: Json) -> None:
     await session.debugger.begin(configure(session, "launch", arguments, LaunchOptions))
 
 
-@request("attach", cancellable=True, title="Waiting for the program")
+@request("attach", cancellable=True, patient=True, title="Waiting for the program")
 async def attach(session: Session, arguments: Json) -> None:
     await session.debugger.begin(configure(session, "attach", arguments, AttachOptions))
 
@@ -53,7 +53,9 @@ async def configuration_done(session: Session, arguments: Arguments) -> None:
     session.debugger.configured.set()
 
 
-@request("restart", cancellable=True, title="Restarting the program", supportsRestartRequest=True)
+@request(
+    "restart", cancellable=True, patient=True, title="Restarting the program", supportsRestartRequest=True
+)
 async def restart(session: Session, arguments: RestartArguments) -> None:
     options = session.debugger.options
     if arguments.arguments:
@@ -63,7 +65,7 @@ async def restart(session: Session, arguments: RestartArguments) -> None:
 
 @request("terminate", holds_events=True, supportsTerminateRequest=True)
 async def terminate(session: Session, arguments: Arguments) -> None:
-    await session.debugger.end(terminate=True)
+    await session.debugger.terminate()
 
 
 @request("disconnect", supportTerminateDebuggee=True)

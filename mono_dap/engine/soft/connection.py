@@ -196,7 +196,7 @@ class Connection:
     def _deliver(self, received: bytes) -> None:
         try:
             for packet in self._splitter.feed(received):
-                log.note("agent <-", partial(_described, packet))
+                log.note_heard("agent", partial(_described, packet))
                 if not packet.is_reply:
                     self._on_events(parse_events(packet.body))
                 elif reply := self._pending.pop(packet.id, None):

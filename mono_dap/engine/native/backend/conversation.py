@@ -95,7 +95,7 @@ class Conversation(ABC):
                 *lines, partial = partial.split(b"\n")
                 for line in lines:
                     text = line.decode("utf-8", "replace")
-                    log.note(f"{self._debugger} <-", text.rstrip)
+                    log.note_heard(self._debugger, text.rstrip)
                     try:
                         self._dispatch(text)
                     except (ValueError, LookupError, TypeError, RecursionError):
