@@ -9,8 +9,9 @@ import pytest
 
 from mono_dap.harness import RequestFailed
 from tests.support import toolchain
-from tests.support.agents import Program, free_port, older_agent
+from tests.support.agents import Program, ending_agent, free_port, old_runtimes, older_agent
 from tests.support.debugging import assert_explains, events, once, only
+from tests.support.evaluating import outcome
 
 pytestmark = only(engine="soft")
 each_runtime = only(format="mdb")
@@ -180,7 +181,7 @@ def test_a_host_that_embeds_mono(debug, serve, how):
 
 
 @only(format="pdb")
-@pytest.mark.parametrize("minor", [38, 44, 46, 47, 58, 65])
+@pytest.mark.parametrize("minor", [42, 44, 46, 47, 58, 65])
 def test_other_protocol_versions(debug, serve, minor):
     program = serve()
     with older_agent(program.port, minor) as (port, too_new):
@@ -194,7 +195,66 @@ def test_other_protocol_versions(debug, serve, minor):
 @once
 def test_an_agent_that_is_too_old_is_named_and_left_running(debug, serve):
     program = serve()
-    with older_agent(program.port, 30) as (port, _), pytest.raises(RequestFailed) as failure:
+    with older_agent(program.port, 41) as (port, _), pytest.raises(RequestFailed) as failure:
         debug.adapter().attach(port=port).start()
-    assert_explains(failure.value.message, "2.30", "newer")
+    assert_explains(failure.value.message, "2.41", "newer")
     stop_in(debug, program, "fine")
+
+
+@each_runtime
+def test_a_program_that_ends_while_we_attach_is_said_to_have_ended(debug, serve):
+    program = serve()
+    with ending_agent(program) as port, pytest.raises(RequestFailed) as failure:
+        debug.adapter().attach(port=port).start()
+    assert failure.value.message == "The program has ended."
+    assert program.process.wait(20) == 7
+
+
+VERSIONS = toolchain.ROOT / "tests" / "soft" / "Versions.cs"
+# Each expression, its value, and the first version that is trusted with it. Older agents give a wrong
+# value for the first three, and abort the program on the next four.
+CALLS = [
+    ("OrNine(4)", "4", 46),
+    ("OrNine(null)", "9", 46),
+    ("new string('a', 3)", '"aaa"', 46),
+    ("Number()", "5", 54),
+    ("Text()", '"five"', 54),
+    ("Rank(Wild())", "2", 54),
+    ("mood = Wild()", "Wild", 54),
+    ("Show(Wild())", '"Wild"', 42),
+    ("new TimeSpan(1, 2, 3).Minutes", "2", 42),
+]
+
+
+def refused_calls(session, program):
+    """Tries CALLS, each of which must be right or refused, and lets the program run to its end."""
+    (breakpoint,) = session.set_breakpoints("ready")
+    session.start()
+    session.client.wait_until(lambda: breakpoint.verified, "the breakpoint to bind")
+    program.say("go")
+    assert session.wait_stop().locals["line"] == '"go"'
+    refused = []
+    for text, value, _ in CALLS:
+        if (result := outcome(session, text, "repl")[0]) != value:
+            assert_explains(result, "agent cannot", "newer")
+            refused.append(text)
+    assert session.step_in().top.name.startswith("Versions.OrNine")
+    assert session.finish() == 9
+    return refused
+
+
+@only(format="pdb", runtime="6.8")
+@pytest.mark.parametrize("minor", [45, 46])
+def test_calls_that_an_older_agent_gets_wrong_are_refused(debug, serve, minor):
+    program = serve(assembly=debug.build(VERSIONS))
+    with older_agent(program.port, minor) as (port, _):
+        refused = refused_calls(debug.adapter(VERSIONS).attach(port=port), program)
+    assert refused == [text for text, _, since in CALLS if minor < since]
+
+
+@only(format="pdb", runtime="6.8")
+@pytest.mark.parametrize("mono", [None, *old_runtimes()])
+def test_a_real_agent_s_calls_are_right_or_refused(debug, serve, mono):
+    program = serve(assembly=debug.build(VERSIONS), runtime=mono)
+    refused = refused_calls(debug.adapter(VERSIONS).attach(port=program.port), program)
+    assert set(refused) <= {text for text, _, since in CALLS if mono and since > 45}

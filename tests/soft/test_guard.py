@@ -9,7 +9,8 @@ from mono_dap.engine import events, soft
 from mono_dap.engine.interface import CodeLocation, Slot, SlotKind
 from mono_dap.engine.process import Child
 from mono_dap.engine.soft.agent import Agent, UnsafeCommand
-from mono_dap.engine.soft.wire import EventKind
+from mono_dap.engine.soft.network import connected_pair
+from mono_dap.engine.soft.wire import EventKind, Features
 from mono_dap.harness.markers import line_of
 from tests.support import toolchain
 
@@ -97,3 +98,12 @@ def test_a_unix_socket_is_refused():
     ours, theirs = socket.socketpair()
     with ours, theirs, pytest.raises(UnsafeCommand, match="TCP"):
         Agent(ours)
+
+
+def test_an_old_agent_is_not_asked_to_step_a_thread_that_may_be_in_native_code():
+    ours, theirs = connected_pair()
+    with ours, theirs:
+        agent = Agent(ours)
+        agent.features = Features.of(2, 44)
+        with pytest.raises(UnsafeCommand, match="not parked"):
+            agent.set_step(1, 0, [])

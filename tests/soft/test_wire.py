@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.soft import replies
 from mono_dap.engine.soft.wire import (
+    EventKind,
     Features,
     PacketSplitter,
     ProtocolError,
@@ -106,5 +107,19 @@ def test_newer_agents_are_spoken_to_in_our_version_and_older_in_theirs():
     assert Features.of(2, 65) == Features.of(2, 57)
     assert Features.of(2, 57).minor < 49, "a crash would send an event that nobody asked for"
     assert (Features.of(2, 45).minor, Features.of(2, 45).tokens) == (45, False)
-    with pytest.raises(DebugError, match=r"2\.20"):
-        Features.of(2, 20)
+    with pytest.raises(DebugError, match=r"2\.41"):
+        Features.of(2, 41)
+
+
+@pytest.mark.parametrize(("rest", "exit_code"), [(b"", None), (struct.pack(">i", 7), 7)])
+def test_the_end_of_a_program_comes_with_or_without_its_exit_code(rest, exit_code):
+    (event,) = parse_events(struct.pack(">BiBii", 0, 1, EventKind.VM_DEATH, 0, 0) + rest).events
+    assert event.exit_code == exit_code
+
+
+def test_a_later_agent_s_function_pointers_are_read():
+    pointer = struct.pack(">BQi", Tag.FNPTR, 0x1234, 9)
+    assert Reader(pointer + pack_value((8, 5))).values(2, FEATURES) == [(Tag.FNPTR, 0x1234), (8, 5)]
+    names, ids, no_generics = bytes(12), struct.pack(">5i", 1, 1, 0, 0, 0), bytes(12)
+    info = replies.TypeInfo.read(Reader(names + ids + struct.pack(">BiB", 0, 0, 2) + no_generics))
+    assert not info.is_pointer, "it has no element type"

@@ -13,13 +13,14 @@ import trio
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import METHOD_ENTRY, Returned, Threw
+from mono_dap.engine.relations import dereferenced, is_nullable
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.connection import AgentError, Reply
 from mono_dap.engine.soft.decoding import Decoder, can_send
 from mono_dap.engine.soft.encoding import Encoder
 from mono_dap.engine.soft.mirrors import Mirrors
 from mono_dap.engine.soft.replies import CallOutcome
-from mono_dap.engine.soft.wire import AgentEvent, EventKind, RawValue, Tag
+from mono_dap.engine.soft.wire import AgentEvent, AgentTooOld, EventKind, RawValue, Tag
 from mono_dap.engine.types import Method, Type
 from mono_dap.engine.values import Object, Value
 from mono_dap.symbols import ElementType, MethodDef
@@ -68,6 +69,13 @@ class Calls:
             raise DebugError(
                 f"{definition.name} cannot be called: it passes a ref struct or a function pointer."
             )
+        features = self._agent.features
+        if result.code == ElementType.BYREF and not features.returns_references:
+            raise AgentTooOld("call a method that returns a reference")
+        if is_new and result.code == ElementType.STRING and not features.constructs_strings:
+            raise AgentTooOld("call a constructor of string")
+        if not features.passes_nullables and any(is_nullable(dereferenced(each)) for each in declared):
+            raise AgentTooOld("pass a nullable argument")
 
         method_id = await self._mirrors.method_id(method, domain)
         raw_this = (Tag.NULL, None) if this is None else await self._encoder.raw(this, method.owner, domain)

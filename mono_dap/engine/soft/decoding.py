@@ -90,6 +90,8 @@ class Decoder:
             return self._struct(self._mirrors.types[payload[0]], payload[1], texts)
         if tag == Tag.PTR:
             return Primitive(declared, payload)
+        if tag == Tag.FNPTR:  # Later agents send one unasked, as a field of a boxed struct.
+            return Unavailable(declared, UNSENDABLE)
         if tag == Tag.PARENT_VTYPE:
             return Unavailable(declared, "This boxed struct contains itself.")
         return (

@@ -3,7 +3,7 @@
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.mirrors import Mirrors
-from mono_dap.engine.soft.wire import RawValue, Tag
+from mono_dap.engine.soft.wire import AgentTooOld, RawValue, Tag
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Composite, Null, Object, Primitive, String, Value
 from mono_dap.symbols import ElementType
@@ -43,6 +43,8 @@ class Encoder:
             address = Tag.I8, (int(number) + (1 << 63)) % (1 << 64) - (1 << 63)
             return address if of.code == ElementType.PTR else await self._struct(of, [address], domain)
         if of.is_enum:
+            if of.arguments and declared.is_value_type and not self._agent.features.takes_generic_enums:
+                raise AgentTooOld("take a value of an enum that is nested in a generic type")
             return await self._struct(of, [(of.instance_fields[0].type.code, number)], domain)
         if declared.is_value_type:
             return of.code, number

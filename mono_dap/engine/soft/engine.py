@@ -127,7 +127,7 @@ class SoftEngine(SoftData):
                 self._hits.forget_thread(number)
                 return events.ThreadExited(number)
             case EventKind.VM_DEATH:
-                self._exit_code = event.subject
+                self._exit_code = event.exit_code
         return None
 
     async def _started(self, event: AgentEvent, is_held: bool) -> Event | None:

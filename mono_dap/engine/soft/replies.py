@@ -47,7 +47,7 @@ class TypeInfo(Struct):
             element,
             token,
             rank,
-            bool(flags & 2),
+            bool(flags & 2 and element),  # Later agents set it for a function pointer too.
             bool(flags & 32),
             arguments,
         )

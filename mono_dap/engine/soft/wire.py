@@ -20,7 +20,8 @@ MAX_STRUCT_DEPTH = 100
 # Later versions add nothing that we use. From 2.49 a crash sends an event unasked and then sleeps for four
 # seconds, and from 2.52 frames lose their ids once the position is set.
 NEWEST_MINOR_VERSION = 47
-OLDEST_MINOR_VERSION = 38
+# Earlier agents can call a boxed struct's methods on the wrong address, and mix up the names of locals.
+OLDEST_MINOR_VERSION = 42
 
 _HEADER = struct.Struct(">IIBH")
 _REPLY_FLAG = 0x80
@@ -32,8 +33,17 @@ class ProtocolError(DebugError):
         super().__init__(f"The peer does not speak Mono's debugger protocol: {what}.")
 
 
+class AgentTooOld(DebugError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"This runtime's debugger agent cannot {what}. Use Mono 6.8 or newer.")
+
+
 class Features(Struct, frozen=True):
-    """What an agent's protocol version means for us."""
+    """What an agent's protocol version means for us.
+
+    Layouts follow the version that we choose, and the agent's defects its own. Defects were fixed with no new
+    version number, so each counts as present until a version that is known to be free of it.
+    """
 
     minor: int
     local_scopes: bool
@@ -43,6 +53,13 @@ class Features(Struct, frozen=True):
     """Methods can be asked for by token, and assemblies and their symbols can be downloaded."""
     misses_racing_hits: bool
     """A thread that reaches a breakpoint during a suspension waits there, and then skips it."""
+    checks_steps: bool
+    """A step on a thread that is not parked is refused, and does not abort the program."""
+    passes_nullables: bool
+    constructs_strings: bool
+    returns_references: bool
+    takes_generic_enums: bool
+    """It takes a value of an enum that is nested in a generic type, and does not abort the program."""
 
     @classmethod
     def of(cls, major: int, minor: int) -> "Features":
@@ -59,6 +76,11 @@ class Features(Struct, frozen=True):
             typed_pointers=spoken >= 46,
             tokens=spoken >= 47,
             misses_racing_hits=minor < 57,
+            checks_steps=minor >= 45,
+            passes_nullables=minor >= 46,
+            constructs_strings=minor >= 46,
+            returns_references=minor >= 54,
+            takes_generic_enums=minor >= 54,
         )
 
 
@@ -89,6 +111,7 @@ class Tag:
     VALUETYPE = 0x11
     CLASS = 0x12
     ARRAY = 0x14
+    FNPTR = 0x1B
     OBJECT = 0x1C
     SZARRAY = 0x1D
     NULL = 0xF0
@@ -170,6 +193,10 @@ class Reader:
         self._data = data
         self._position = 0
 
+    @property
+    def is_at_end(self) -> bool:
+        return self._position == len(self._data)
+
     def take(self, size: int) -> bytes:
         start, self._position = self._position, self._position + size
         if size < 0 or self._position > len(self._data):
@@ -224,7 +251,7 @@ class Reader:
                 raise DebugError(f"Structs are nested more than {MAX_STRUCT_DEPTH} deep here.")
             self.byte()
             return self.int32(), self.values(self.int32(), features, depth + 1)
-        if tag == Tag.PTR:
+        if tag in (Tag.PTR, Tag.FNPTR):
             address = int.from_bytes(self.take(8))
             if features.typed_pointers:
                 self.int32()
@@ -237,7 +264,8 @@ class AgentEvent(Struct):
     request: int
     thread: int
     subject: int = 0
-    """The domain, assembly, method, exception, exit code or log level that the event is about."""
+    """The domain, assembly, method, exception or log level that the event is about."""
+    exit_code: int | None = None
     il_offset: int = 0
     category: str = ""
     message: str = ""
@@ -263,7 +291,10 @@ def parse_events(body: bytes) -> EventSet:
         except ValueError:
             raise ProtocolError("an event that we did not ask for arrived") from None
         event = AgentEvent(kind, reader.int32(), reader.int32())
-        if kind not in _BARE_EVENTS:
+        if kind == EventKind.VM_DEATH:
+            # The agent leaves the code out until it has been told our version.
+            event.exit_code = None if reader.is_at_end else reader.int32()
+        elif kind not in _BARE_EVENTS:
             event.subject = reader.int32()
         if kind in (EventKind.BREAKPOINT, EventKind.STEP):
             event.il_offset = reader.int64()

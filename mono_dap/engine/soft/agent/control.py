@@ -160,11 +160,14 @@ class ControlCommands(MetadataCommands):
         """Asks for the smallest step there is."""
         # From a throw the agent steps to the handler, and aborts if that is one of the runtime's own.
         require(thread not in self._throwing_threads, "a step from a throw")
+        require(self.features.checks_steps or self.is_parked(thread), "a step on a thread that is not parked")
         step = bytes([_STEP]) + self._held_thread(thread) + ints(0, depth, _SKIP_HIDDEN_AND_STEP_THROUGH)
         return self._request(EventKind.STEP, True, step, self._assembly_filter(assemblies))
 
     def _assembly_filter(self, assemblies: Sequence[int]) -> bytes:
-        return bytes([_ASSEMBLY_ONLY]) + ints(len(assemblies)) + self._assemblies.pack(*assemblies)
+        # The agent reads the list up to a null, which before 2.45 it does not add itself.
+        listed = self._assemblies.pack(*assemblies) + ints(0)
+        return bytes([_ASSEMBLY_ONLY]) + ints(len(assemblies) + 1) + listed
 
     def set_position(self, thread: int, il_offset: int) -> Reply[None]:
         require(thread in self._trapped_threads, "a jump in a thread that is not at a breakpoint or a step")
