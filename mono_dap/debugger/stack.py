@@ -1,7 +1,6 @@
 """A thread's stack as the source has it."""
 
 import os
-import re
 from collections.abc import Sequence
 from itertools import dropwhile
 from typing import TypeGuard
@@ -14,10 +13,9 @@ from mono_dap.debugger.generated import is_async, kickoff_of
 from mono_dap.debugger.sources import Source, Sources, listing_place
 from mono_dap.debugger.stop import Stop
 from mono_dap.debugger.user_code import UserCode
-from mono_dap.engine.interface import Engine, ForeignFrame, Frame, ManagedFrame
+from mono_dap.engine.interface import Engine, ForeignFrame, Frame, ManagedFrame, has_source
 
 _MAX_STARTERS = 3
-_PLUMBING = re.compile(r"(lib)?mono|lib(c|m|pthread|dl)[.-]|ld-|linux-vdso|\[vdso")
 
 
 class Label(ForeignFrame, frozen=True):
@@ -39,19 +37,13 @@ class FrameView(Struct):
 
 
 def has_native_source(frame: Frame) -> TypeGuard[ForeignFrame]:
-    return isinstance(frame, ForeignFrame) and frame.path is not None and os.path.isfile(frame.path)
+    return isinstance(frame, ForeignFrame) and has_source(frame.path)
 
 
 def _without_waiting(frames: list[Frame]) -> list[Frame]:
     """Drops the runtime and the C library from the top of a managed thread's stack."""
-    rest = list(dropwhile(_is_plumbing, frames))
+    rest = list(dropwhile(lambda frame: isinstance(frame, ForeignFrame) and frame.is_plumbing, frames))
     return rest if rest and isinstance(rest[0], ManagedFrame) else frames
-
-
-def _is_plumbing(frame: Frame) -> bool:
-    if not isinstance(frame, ForeignFrame) or frame.address is None or has_native_source(frame):
-        return False
-    return not frame.library or _PLUMBING.match(os.path.basename(frame.library)) is not None
 
 
 async def source_stack(engine: Engine, stop: Stop, thread: int, *, just_my_code: bool) -> Sequence[Frame]:

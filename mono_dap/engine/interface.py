@@ -8,6 +8,7 @@ An engine is opened by an async context manager. On entry the process is on its 
 `ModulesLoaded`; on exit the engine's own tasks, processes and files are gone.
 """
 
+import os
 from collections.abc import Collection, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Protocol
@@ -68,9 +69,16 @@ class ForeignFrame(Struct, frozen=True):
     library: str | None = None
     path: str | None = None
     line: int | None = None
+    is_plumbing: bool = False
+    """Whether it is native code of the runtime or the system, with no source at hand."""
 
 
 Frame = ManagedFrame | ForeignFrame
+
+
+def has_source(path: str | None) -> bool:
+    """Whether the file that native code was built from is here. Only then is that code the user's."""
+    return path is not None and os.path.isfile(path)
 
 
 class SlotKind(Enum):

@@ -47,6 +47,16 @@ def test_pause_really_stops_a_loop_with_no_calls(debug):
 
 
 @only(format="mdb")
+def test_the_stack_of_a_waiting_thread_starts_with_its_managed_code(debug):
+    session = debug("Blocked.cs")
+    session.start()
+    session.wait_output("waiting")
+    while "FileStream.ReadData" not in str([frame.name for frame in session.pause().frames]):
+        session.start()
+    assert "!" not in session.stop.top.name
+
+
+@only(format="mdb")
 def test_a_step_waits_for_a_thread_that_is_blocked_in_c(debug):
     session = debug("Blocked.cs")
     session.start()

@@ -7,7 +7,7 @@ from functools import partial
 
 import trio
 
-from mono_dap.engine.errors import DebugError, Disconnected, Unsupported
+from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.events import (
     BreakpointHit,
     BreakRequested,
@@ -25,13 +25,8 @@ from mono_dap.engine.events import (
 )
 from mono_dap.engine.interface import (
     CodeLocation,
-    Frame,
     ManagedFrame,
-    Returned,
-    Slot,
     StepDepth,
-    Thread,
-    Threw,
     Throws,
 )
 from mono_dap.engine.modules import Module
@@ -47,9 +42,9 @@ from mono_dap.engine.native.backend.interface import (
 )
 from mono_dap.engine.native.breakpoints import Breakpoints
 from mono_dap.engine.native.control import Control
+from mono_dap.engine.native.data import NativeData
 from mono_dap.engine.native.describing import Descriptions
 from mono_dap.engine.native.hooks import Hook, Hooks, Request
-from mono_dap.engine.native.identities import Identities
 from mono_dap.engine.native.linux import Process
 from mono_dap.engine.native.machine import NativeMachine
 from mono_dap.engine.native.moving import Moves
@@ -62,8 +57,7 @@ from mono_dap.engine.native.stacks import Stacks
 from mono_dap.engine.native.threads import Threads
 from mono_dap.engine.native.throwing import Throwing
 from mono_dap.engine.native.traps import Traps, Wanted
-from mono_dap.engine.types import Field, Method, Type
-from mono_dap.engine.values import Array, Object, String, Value
+from mono_dap.engine.values import Object, String
 
 _LOOK_SECONDS = 0.25
 _NO_DEBUG_SUPPORT = (
@@ -74,27 +68,27 @@ _AGENT_THREAD = "Debugger agent"
 _MAX_LOGGED = 1 << 20
 
 
-class NativeEngine:
-    can_call = False
+class NativeEngine(NativeData):
     misses_racing_hits = False
     plants = True
     """Whether the sequence points are ours to put traps at."""
 
     def __init__(self, backend: Backend, process: Process, reader: Reader, files: ExitStack) -> None:
         """The process is stopped, and its runtime has not started."""
-        self.types = reader.types
+        descriptions = Descriptions(reader, backend)
+        files.callback(descriptions.close)
+        super().__init__(
+            process,
+            reader,
+            Control(backend.interrupt, self._go),
+            Threads(reader.threads, self._report),
+            Stacks(reader, backend, process, descriptions),
+        )
         self._backend = backend
-        self._process = process
-        self._reader = reader
         self._outbox, self._events = trio.open_memory_channel[Event](math.inf)
-        self._control = Control(backend.interrupt, self._go)
         self._hooks = Hooks(reader.mono, backend)
         self._traps = Traps(reader.memory, process.write)
         self._breakpoints = Breakpoints(reader)
-        self._threads = Threads(reader.threads, self._report)
-        descriptions = Descriptions(reader, backend)
-        files.callback(descriptions.close)
-        self._stacks = Stacks(reader, backend, process, descriptions)
         self._moves = Moves(backend, reader, self._stacks, plants=self.plants)
         parts = (self._control, self._threads, self._stacks, self._traps, self._moves)
         self.machine = NativeMachine(backend, process, reader, *parts, self._report)
@@ -103,7 +97,6 @@ class NativeEngine:
         """Entry traps in new code, with its domain. By the time one is hit, the JIT table has the code."""
         self._trap_for: int | None = None
         self._shutting_down = False
-        self._identities = Identities(reader.memory, process.write)
         self._presence: Presence | None = None
         """Set once the runtime has started."""
         self._throwing = Throwing(reader, backend, self._stacks)
@@ -217,76 +210,6 @@ class NativeEngine:
                 finally:
                     self._outbox.send_nowait(Ended())
 
-    async def threads(self) -> list[Thread]:
-        return self._threads.listing()
-
-    async def frames(self, thread: int) -> Sequence[Frame]:
-        async with self._control.held():
-            return await self._stacks.frames(self._threads.kernel_id(thread), thread)
-
-    async def read_slots(self, frame: ManagedFrame, slots: Sequence[Slot]) -> list[Value]:
-        async with self._control.held():
-            return await self._stacks.read_slots(self._threads.kernel_id(frame.thread), frame, slots)
-
-    async def read_fields(self, reads: Sequence[tuple[Object, Sequence[Field]]]) -> list[list[Value]]:
-        return [self._reader.heap.fields(owner, fields) for owner, fields in reads]
-
-    async def read_statics(self, frame: ManagedFrame, fields: Sequence[Field]) -> list[Value]:
-        async with self._control.held():
-            thread = self._threads.kernel_id(frame.thread)
-            _, body = await self._stacks.managed(thread, frame)
-            record = self._threads.record(thread)
-            return [self._reader.heap.static(field, body.domain, record) for field in fields]
-
-    async def read_elements(self, array: Array, start: int, count: int) -> list[Value]:
-        return self._reader.heap.elements(array, start, count)
-
-    async def read_text(self, string: String, start: int, count: int) -> str:
-        return self._reader.heap.text(string, start, count)
-
-    async def read_pointer(self, frame: ManagedFrame, address: int, of: Type, size: int | None) -> Value:
-        return self._reader.heap.at(address, of)
-
-    async def write_slot(self, frame: ManagedFrame, slot: Slot, value: Value) -> None:
-        async with self._control.held():
-            await self._stacks.write_slot(self._threads.kernel_id(frame.thread), frame, slot, value)
-
-    async def write_field(self, target: Object, field: Field, value: Value) -> None:
-        self._store(self._reader.heap.field_address(target, field), field.type, value)
-
-    async def write_static(self, frame: ManagedFrame, field: Field, value: Value) -> None:
-        async with self._control.held():
-            thread = self._threads.kernel_id(frame.thread)
-            _, body = await self._stacks.managed(thread, frame)
-            address = self._reader.heap.static_address(field, body.domain, self._threads.record(thread))
-            if not isinstance(address, int):
-                raise DebugError(address.reason)
-            self._store(address, field.type, value)
-
-    async def write_element(self, array: Array, position: int, value: Value) -> None:
-        assert array.type.element is not None
-        self._store(self._reader.heap.element_address(array, position), array.type.element, value)
-
-    def _store(self, address: int, declared: Type, value: Value) -> None:
-        heap = self._reader.heap
-        for patch in heap.patches(address, declared, value, heap.at(address, declared), on_stack=False):
-            self._process.write(*patch)
-
-    async def identity(self, target: Object) -> int:
-        async with self._control.held():
-            return self._identities.of(target.handle)
-
-    async def call(
-        self,
-        frame: ManagedFrame,
-        method: Method,
-        this: Value | None,
-        arguments: Sequence[Value],
-        *,
-        virtual: bool = True,
-    ) -> Returned | Threw:
-        raise Unsupported('The native engine never runs code in the program: use "engine": "soft" for that.')
-
     def _report(self, event: Event) -> None:
         if isinstance(event, Halt):
             self._halts += 1
@@ -378,9 +301,6 @@ class NativeEngine:
         if isinstance(text, String):
             units = self._reader.heap.text(text, 0, min(text.length, _MAX_LOGGED))
             self._report(Logged(units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
-
-    def object_at(self, address: int) -> Value:
-        return self._reader.heap.in_word(address, self.types.core("System", "Object"))
 
     async def _on_trap(self, thread: int, address: int) -> None:
         if address not in self._traps.ever:

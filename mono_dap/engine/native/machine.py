@@ -1,13 +1,14 @@
 """The `Machine` of the native engine, and its share in each stop and each resumption."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
 
 import trio
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.events import Crashed, Event, SpotBound, SpotHit, StepEnded
-from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame, StepDepth
+from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame, StepDepth, has_source
 from mono_dap.engine.machine import AddressSpot, DataSpot, Instruction, NativeVariable, Placed, Spot
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.backend.interface import Backend, Cause, Stopped
@@ -22,13 +23,13 @@ from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.stacks import Stacks
 from mono_dap.engine.native.threads import Threads
 from mono_dap.engine.native.traps import Traps
-from mono_dap.engine.native.walking import has_source
 from mono_dap.engine.native.watching import Watches
 from mono_dap.engine.values import Array, Object, String
 
 _OVERFLOW_FRAMES = 1000
 _MAX_INSTRUCTIONS = 10_000
 _SYSCALL = b"\x0f\x05"
+_SYSTEM_LIBRARY = re.compile(r"libmono-|lib(c|m|pthread|dl)[.-]|ld-|linux-vdso|\[vdso")
 
 
 class NativeMachine:
@@ -94,22 +95,20 @@ class NativeMachine:
         frames: list[Frame] = []
         for level, activation in enumerate(stack):
             native, body = activation.native, activation.body
-            # Between and below the methods, the runtime and the C library's start-up code are only noise.
-            is_noise = (
-                bool(managed and level > managed[0])
-                and not has_source(native.path)
-                and (
-                    runtime.start <= native.address < runtime.end
-                    or os.path.basename(native.library or "").startswith("libc.so")
-                    or level > managed[-1]
-                )
-            )
-            if level in known:
+            if body and level in known:
                 frames.append(known[level])
-            elif not (level and (body or is_noise)):
+                continue
+            is_users = has_source(native.path)
+            is_system = runtime.start <= native.address < runtime.end or bool(
+                _SYSTEM_LIBRARY.match(os.path.basename(native.library or ""))
+            )
+            # Between and below the methods, the runtime and the C library's start-up code are only noise.
+            is_noise = managed and level > managed[0] and not is_users and (is_system or level > managed[-1])
+            if level in known or not (level and (body or is_noise)):
                 name = body.name if body else native.function or f"{native.address:#x}"
                 place = (native.address, native.library, native.path, native.line)
-                frames.append(ForeignFrame(thread, level, name, *place))
+                is_plumbing = not is_users and (is_system or not native.library)
+                frames.append(ForeignFrame(thread, level, name, *place, is_plumbing))
         return frames
 
     async def native_variables(self, frame: Frame) -> list[NativeVariable]:

@@ -4,11 +4,10 @@ A debugger's own line step is lost at any other stop, and cannot find its way in
 thread runs freely to each way out of its line, and only a jump whose target is not known is single-stepped.
 """
 
-import os
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
 
-from mono_dap.engine.interface import StepDepth
+from mono_dap.engine.interface import StepDepth, has_source
 from mono_dap.engine.machine import AddressSpot, FunctionSpot, Instruction
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.backend.interface import Backend, Cause, Stopped
@@ -21,10 +20,6 @@ _WINDOW = 128
 _MAX_INLINED = 32
 _SIGNAL_FRAME = 512
 """The kernel puts more than this on the stack before it runs a signal handler."""
-
-
-def has_source(path: str | None) -> bool:
-    return path is not None and os.path.isfile(path)
 
 
 class _Goal(Enum):
