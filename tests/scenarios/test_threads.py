@@ -46,6 +46,16 @@ def test_pause_really_stops_a_loop_with_no_calls(debug):
     assert stop.marker == "spin"
 
 
+@only(engine="native", format="mdb", runtime="6.8")
+def test_other_threads_run_during_an_instruction_step(debug):
+    session = debug("Racers.cs", args=["1", "3"])
+    session.set_breakpoints("hit")
+    assert session.resume().locals["round"] == "0"
+    while (stop := session.step_in(threadId=1, granularity="instruction")).reason == "step":
+        pass
+    assert (stop.reason, stop.locals["round"]) == ("breakpoint", "1")
+
+
 @only(format="mdb")
 def test_the_stack_of_a_waiting_thread_starts_with_its_managed_code(debug):
     session = debug("Blocked.cs")

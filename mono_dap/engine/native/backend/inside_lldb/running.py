@@ -35,6 +35,7 @@ class Running:
         self._at_libraries = False
         self._kept: list[tuple[int, int, int]] = []
         """A thread, its reason for stopping, and the number of the signal or the watchpoint."""
+        self._noted: dict[int, tuple[tuple[int, int, int], bytes]] = {}
         self._suspended: set[int] = set()
         self._stepping: int | None = None
         self._memory: int | None = None
@@ -84,7 +85,9 @@ class Running:
         self._suspend(set())
         if not self._report_kept():
             self._stepping = thread
-            self._run(lambda: self._looking.thread(thread).StepInstruction(False))
+            # The API's step holds the other threads, one of which this one may be waiting for.
+            step = "thread step-inst --run-mode all-threads --step-in-avoids-no-debug false"
+            self._run(lambda: command(self._debugger, step, self._looking.thread(thread)))
             self._until_reported()
 
     def resume_only(self, thread: int) -> None:
@@ -144,7 +147,21 @@ class Running:
             reason, number = thread.GetStopReason(), thread.GetThreadID()
             if reason != lldb.eStopReasonNone and number not in self._suspended:
                 stop = (number, reason, thread.GetStopReasonDataAtIndex(0))
-                self._kept.insert(0 if number == self._stepping else len(self._kept), stop)
+                if self._is_new(stop):
+                    self._kept.insert(0 if number == self._stepping else len(self._kept), stop)
+
+    def _is_new(self, stop: tuple[int, int, int]) -> bool:
+        """To get past a breakpoint lldb runs one thread alone. If that ends in a stop, the others still
+        have their old reasons. The kernel's count of a thread's waits tells whether it has run since.
+        """
+        thread = stop[0]
+        try:
+            with open(f"/proc/{self._pid}/task/{thread}/status", "rb") as file:
+                waits = file.read().partition(b"\nvoluntary_ctxt_switches:")[2]
+        except OSError:
+            return True
+        last, self._noted[thread] = self._noted.get(thread), (stop, waits)
+        return last != (stop, waits)
 
     def _wait(self, before: int) -> int:
         listener, event = self._debugger.GetListener(), lldb.SBEvent()
@@ -250,6 +267,7 @@ class Running:
             self._send("created", thread)
         for thread in self._threads.keys() - set(live):
             del self._threads[thread]
+            self._noted.pop(thread, None)
             self._send("gone", thread)
 
 
