@@ -1,4 +1,4 @@
-// Ends while a background thread is deaf to the first signal, as a worker of the thread pool can be.
+// Ends while a worker of the thread pool is deaf to the first signal, as one on its way to sleep is.
 using System.Runtime.InteropServices;
 using System.Threading;
 
@@ -8,8 +8,7 @@ static class Lingering {
 
     static int Main() {
         new Thread(() => Thread.Sleep(-1)) { IsBackground = true }.Start();
-        var deaf = new Thread(sleep_through_one_signal) { IsBackground = true };
-        deaf.Start();
+        ThreadPool.QueueUserWorkItem(_ => sleep_through_one_signal());
         wait_until_asleep();
         return 7;
     }

@@ -237,7 +237,7 @@ def test_a_crash_is_reported_and_ends_the_session(debug, tmp_path, fault, words)
     assert "does not speak" not in "".join(said)
 
 
-@only(engine="soft", format="mdb")
+@only(format="mdb")
 def test_a_program_exits_though_a_thread_has_missed_the_signal_for_the_shutdown(debug):
     env = {"LD_LIBRARY_PATH": str(toolchain.compile_c("lingering.c").parent)}
     assert debug("Lingering.cs", env=env).finish() == 7

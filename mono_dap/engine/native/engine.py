@@ -53,6 +53,7 @@ from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.bodies import RuntimeMethod, entry_of_new_code
 from mono_dap.engine.native.runtime.callbacks import Callbacks
 from mono_dap.engine.native.runtime.reader import Reader
+from mono_dap.engine.native.shutdown import wake_late_workers
 from mono_dap.engine.native.stacks import Stacks
 from mono_dap.engine.native.threads import Threads
 from mono_dap.engine.native.throwing import Throwing
@@ -133,6 +134,9 @@ class NativeEngine(NativeData):
             self._fail(error)
         finally:
             self._control.end()
+
+    async def watch_shutdown(self) -> None:
+        await wake_late_workers(self._backend, self._reader, self._control)
 
     async def open_machine(self) -> NativeMachine:
         return self.machine

@@ -58,6 +58,7 @@ async def launch(
             kill()
 
         await stack.enter_async_context(background(run))
+        await stack.enter_async_context(background(engine.watch_shutdown))
         yield engine
 
 

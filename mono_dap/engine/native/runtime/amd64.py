@@ -17,6 +17,7 @@ STACK_POINTER = "rsp"
 FRAME_POINTER = "rbp"
 PROGRAM_COUNTER = "rip"
 FLAGS = "eflags"
+RESULT = "rax"
 CONTEXT = (*REGISTERS, PROGRAM_COUNTER)
 """How the runtime's record of a thread's registers begins."""
 PRESERVED = (PROGRAM_COUNTER, STACK_POINTER, "rbp", "rbx", "r12", "r13", "r14", "r15")
