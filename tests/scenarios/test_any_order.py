@@ -265,3 +265,16 @@ def test_a_breakpoint_at_the_address_of_a_throw_leaves_the_code_whole(debug, tmp
     (tmp_path / "done").touch()
     list(session.stops())
     assert (session.exit_code, session.output) == UNDISTURBED
+
+
+@only(engine="native", format="mdb", runtime="6.8")
+def test_an_instruction_step_from_a_throw_ends_in_the_handler(debug, tmp_path):
+    session = launch(debug, tmp_path / "done")
+    session.set_exception_filters("always")
+    thrower = session.resume().thread_id
+    session.set_exception_filters()
+    stop = session.next(granularity="instruction")
+    assert (stop.reason, stop.thread_id, stop.top.name) == ("step", thrower, "Tally.Risky(int n)")
+    (tmp_path / "done").touch()
+    list(session.stops())
+    assert (session.exit_code, session.output) == UNDISTURBED

@@ -45,6 +45,10 @@ class Moves:
     async def arm_walk(
         self, thread: int, depth: StepDepth, modules: Collection[Module], *, by_instruction: bool
     ) -> None:
+        if self._stacks.is_displaced(thread):
+            # It is shown inside the call that threw: no instruction starts there, and it never returns.
+            await self.arm_step(thread, depth, modules)
+            return
         self.disarm()
         stack = await self._stacks.activations(thread)
         if self.plants and not by_instruction:

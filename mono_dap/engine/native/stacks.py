@@ -86,6 +86,9 @@ class Stacks:
         self._displaced[thread] = {name: real[name] for name in registers}
         self._backend.set_registers(thread, registers)
 
+    def is_displaced(self, thread: int) -> bool:
+        return thread in self._displaced
+
     async def jump(self, thread: int, frame: ManagedFrame, il_offset: int) -> None:
         _, body = await self.managed(thread, frame)
         if frame.handle or thread not in self._trapped:
