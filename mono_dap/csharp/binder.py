@@ -262,9 +262,16 @@ class Binder(TypeBinder):
         try:
             yield
         except CompileError as error:
-            if is_sealed(target.type) or id(syntax) in self._known:
+            if is_sealed(target.type) or id(syntax) in self._known or not self._stands_alone(syntax):
                 raise
             raise _NotInStaticType(error, syntax) from None
+
+    def _stands_alone(self, syntax: Syntax) -> bool:
+        """Whether it uses no variable of the expression's own, whose name may mean another outside."""
+        if syntax.kind == "identifier":
+            return syntax.name not in self._parameters and syntax.name not in self._declared
+        parts = (each for each in syntax.children if each is not syntax.fields.get("name"))
+        return all(map(self._stands_alone, parts))
 
     def _member(self, receiver: Receiver, name: Syntax, is_invoked: bool = False) -> Meaning:
         if receiver.value and (part := anonymous.member(receiver.value, name.name)):
@@ -355,11 +362,12 @@ class Binder(TypeBinder):
         return members.invoke(group, [Argument(each) for each in arguments], self.module)
 
     def value_with(self, syntax: Syntax, names: Mapping[str, Expression]) -> Expression:
-        outer, self._parameters = self._parameters, {**self._parameters, **names}
+        outer = self._parameters, self._declared
+        self._parameters, self._declared = {**self._parameters, **names}, dict(self._declared)
         try:
             return self.value(syntax, may_be_void=True)
         finally:
-            self._parameters = outer
+            self._parameters, self._declared = outer
 
     def _operand(self, syntax: Syntax) -> Expression:
         """A value, or a method group that is to become a delegate."""
@@ -441,9 +449,10 @@ class Binder(TypeBinder):
 
     def _bind_checked_expression(self, syntax: Syntax) -> Meaning:
         outer, self.checked = self.checked, syntax.tokens[0] == "checked"
-        result = self.value(syntax.children[0])
-        self.checked = outer
-        return result
+        try:
+            return self.value(syntax.children[0])
+        finally:
+            self.checked = outer
 
     def _bind_cast_expression(self, syntax: Syntax) -> Meaning:
         return cast(self._operand(syntax["value"]), self.type(syntax["type"]), self.checked)

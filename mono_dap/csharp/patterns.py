@@ -1,5 +1,6 @@
 """Binds patterns and switch expressions."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING
@@ -68,11 +69,12 @@ def _narrowed(subject: Expression, of: Type, rest: Callable[[Expression], Expres
 def _compare(symbol: str, subject: Expression, value: Expression, syntax: Syntax) -> Expression:
     if not isinstance(value, tree.Constant):
         raise CompileError(f"A pattern needs a constant, which {syntax.brief} is not: use an operator.")
+    is_nan = value.type.code in numbers.REALS and math.isnan(numbers.number_of(value.value))
     if subject.type.is_value_type:
         value = implicitly(value, non_nullable(subject.type))
 
     def compared(narrow: Expression) -> Expression:
-        if value.type.code in numbers.REALS and symbol == "==" and syntax.text.endswith("NaN"):
+        if is_nan and symbol == "==":
             return operators.operate("!=", [narrow, narrow], None)
         return operators.operate(symbol, [narrow, value], None)
 

@@ -31,6 +31,7 @@ class Dog : Animal {
 
 unsafe class Program {
     const int Limit = 10;
+    const double Missing = double.NaN, NotNaN = 1.5;
     static int total = 1;
 
     static void Swap<T>(ref T a, ref T b) { T held = a; a = b; b = held; }

@@ -15,6 +15,9 @@ count is var c && c == 7 → true
 pet is Dog { Tricks: 2, At.X: 0, Friend: null } d ? d.Name : "" → "Rex"
 other is { } → false
 (count, text) is (7, "hello") → true
+double.NaN is Missing → true
+ratio is NotNaN → true
+words.Any(each => each is string count) ? count : 0 → 7
 count is argument → !needs a constant
 count switch { < 5 => "few", int k when k > 6 => "many", _ => "some" } → "many"
 boxed switch { string => 1, int => 2L } → 2
@@ -46,6 +49,8 @@ sizeof(Segment) → !unmanaged
 pet.Tricks + 1 → 3
 pet.Bones.Count → 0
 pet.Wings → !no member
+words.Select(pet => pet.Tricks).First() → !no member
+words.Select(each => pet.Tricks).First() → 2
 ages["bob"] + ages.Count → 42
 ages.ContainsKey("eve") → false
 ages["eve"] → !KeyNotFound
