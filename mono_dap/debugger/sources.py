@@ -14,7 +14,8 @@ from mono_dap.engine.interface import ManagedFrame
 from mono_dap.engine.modules import Module
 from mono_dap.engine.types import Method
 from mono_dap.symbols import Assembly, Document, Location, MethodDef, SequencePoint
-from mono_dap.symbols.paths import SourceMatcher, is_unchanged
+from mono_dap.symbols.documents import file_name, is_unchanged
+from mono_dap.symbols.paths import SourceMatcher
 
 if TYPE_CHECKING:
     from mono_dap.symbols.listing import Listing
@@ -56,9 +57,12 @@ class Sources:
         self._project_folders: Sequence[str] = ()
         self._vetted: set[Module] = set()
         self._named_by_editor: dict[Document, str] = {}
-        self._found: dict[tuple[Module, Document], Source | None] = {}
+        self._found: dict[tuple[Module, Document], tuple[Source | None, bool]] = {}
+        """Each with whether it was searched for."""
 
     def configure(self, file_map: Mapping[str, str], project_folders: Sequence[str]) -> None:
+        """Begins a run, before which the program may have been rebuilt."""
+        self.edited.clear()
         self._matcher = SourceMatcher(file_map)
         self._project_folders = project_folders
         self._found.clear()
@@ -133,18 +137,19 @@ class Sources:
         """The source that shows a document, if there is one. `search` also looks around the project."""
         if path := self._named_by_editor.get(document):
             return path
-        if (module, document) not in self._found:
+        known = self._found.get((module, document))
+        if known is None or (search and not known[1]):
             folders = [*self._editor_folders, *self._project_folders, os.path.dirname(module.path or "/")]
             path = self._matcher.locate(document, folders if search else ())
             symbols = module.symbols
             found: Source | None = path
             if symbols and not (path and is_unchanged(document, path)) and symbols.embedded_source(document):
-                name = document.path.replace("\\", "/").rpartition("/")[2]
+                name = file_name(document.path)
                 found = Served(name, module.name, symbols.assembly.mvid, document=document.path)
             elif path:
                 self._check(document, path, module)
-            self._found[module, document] = found
-        return self._found[module, document]
+            known = self._found[module, document] = found, search
+        return known[0]
 
     def statement(self, frame: ManagedFrame, *, search: bool = True) -> Place | None:
         """Where a frame is, unless that is code which the compiler hides."""

@@ -11,7 +11,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from mono_dap.symbols import lines
-from mono_dap.symbols.binary import MAX_SOURCE_BYTES, Reader, SymbolError, read_file
+from mono_dap.symbols.binary import Reader
+from mono_dap.symbols.documents import file_name, unchanged_source
 from mono_dap.symbols.model import (
     AnonymousScope,
     Await,
@@ -153,12 +154,14 @@ class Symbols(ABC):
         return list(dict.fromkeys(map(self.document, self._numbers_named(file_name))))
 
     def _numbers_named(self, path: str) -> list[int]:
-        name = _file_name(path)
+        name = file_name(path).lower()
         if name not in self._named:
             # Only ASCII can be folded without decoding, so the longest such stretch narrows the search.
-            text = max(re.split(r"[^ -~]", _last_component(path)), key=len).lower().encode()
+            text = max(re.split(r"[^ -~]", file_name(path)), key=len).lower().encode()
             numbers = self._documents_containing(text) if text else range(1, self._document_count + 1)
-            self._named[name] = [n for n in sorted(numbers) if _file_name(self.document(n).path) == name]
+            self._named[name] = [
+                n for n in sorted(numbers) if file_name(self.document(n).path).lower() == name
+            ]
         return self._named[name]
 
     def _numbers_of(self, document: Document) -> list[int]:
@@ -212,7 +215,7 @@ class Symbols(ABC):
             return found
         if not document.path.lower().endswith(".cs"):
             return []
-        source = self.embedded_source(document) or _unchanged_source(document, source_path or document.path)
+        source = self.embedded_source(document) or unchanged_source(document, source_path or document.path)
         return lines.resolve_signature(self.assembly, methods, line, source)
 
     def embedded_source(self, document: Document) -> bytes | None:
@@ -228,25 +231,3 @@ class Symbols(ABC):
     def anonymous_scopes(self) -> Mapping[int, AnonymousScope]:
         """The closures that an MDB describes, by id."""
         return {}
-
-
-def _unchanged_source(document: Document, path: str) -> bytes:
-    """The content of a file if it is what the compiler read, else nothing."""
-    import hashlib
-
-    if not document.checksum_algorithm:
-        return b""
-    try:
-        source = read_file(path, MAX_SOURCE_BYTES)
-    except SymbolError:
-        return b""
-    digest = hashlib.new(document.checksum_algorithm, source, usedforsecurity=False).digest()
-    return source if digest == document.checksum else b""
-
-
-def _last_component(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]
-
-
-def _file_name(path: str) -> str:
-    return _last_component(path).lower()

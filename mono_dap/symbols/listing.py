@@ -9,6 +9,7 @@ from functools import cached_property
 from mono_dap.symbols import il
 from mono_dap.symbols.binary import SymbolError
 from mono_dap.symbols.definitions import MethodDef
+from mono_dap.symbols.documents import file_name
 from mono_dap.symbols.il import Instruction, MemberReference
 from mono_dap.symbols.model import Document, SequencePoint
 from mono_dap.symbols.signatures import (
@@ -145,9 +146,7 @@ class Listing:
     def _instruction(self, instruction: Instruction) -> str:
         text = f"{_label(instruction.offset)}: {self._operation(instruction)}"
         if point := self._source_points.get(instruction.offset):
-            text = (
-                f"{text:<40}  // {point.document.path.replace(chr(92), '/').rpartition('/')[2]}:{point.line}"
-            )
+            text = f"{text:<40}  // {file_name(point.document.path)}:{point.line}"
         return text
 
     def _operand(self, instruction: Instruction) -> str:

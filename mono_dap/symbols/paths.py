@@ -4,12 +4,12 @@ A document whose own path, or its path under the user's map, exists is that file
 document is the file that resembles it most: first by checksum, then by the longest common path suffix.
 """
 
-import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from mono_dap.symbols.binary import MAX_SOURCE_BYTES, SymbolError, read_file
+from mono_dap.symbols.binary import SymbolError
+from mono_dap.symbols.documents import is_unchanged
 from mono_dap.symbols.interface import Symbols
 from mono_dap.symbols.model import Document
 
@@ -71,26 +71,6 @@ class SourceMatcher:
         # Its name alone is too little to go by, unless that is all the document has.
         enough = (False, min(2, len(_parts(document.path))))
         return best if best and _rank(document, best) >= enough else None
-
-
-def is_unchanged(document: Document, path: str) -> bool | None:
-    """Whether a file is what was compiled, apart from line ends and a BOM. None if there is no telling."""
-    import hashlib
-
-    if not (document.checksum_algorithm and any(document.checksum)):
-        return None
-    try:
-        content = read_file(path, MAX_SOURCE_BYTES)
-    except SymbolError:
-        return None
-    plain = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-    forms = (bom + plain.replace(b"\n", end) for bom in (b"", codecs.BOM_UTF8) for end in (b"\n", b"\r\n"))
-    algorithm = document.checksum_algorithm
-    return any(
-        hashlib.new(algorithm, form, usedforsecurity=False).digest() == document.checksum
-        for group in ([content], forms)
-        for form in group
-    )
 
 
 def _parts(path: str) -> list[str]:

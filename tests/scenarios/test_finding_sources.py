@@ -96,6 +96,25 @@ def test_an_edited_file_binds_by_its_path_and_is_flagged(debug, project):
     assert f"{util} has changed" in session.output_of("console")
 
 
+@once
+def test_a_file_is_no_longer_flagged_after_a_rebuild_and_a_restart(debug, project):
+    util = project / "b/Util.cs"
+    session = launch(debug, project, after_build=lambda: util.write_text(util.read_text() + "//"))
+    (breakpoint,) = session.set_breakpoints("get", source=util)
+    assert "origin" in session.resume().top.raw["source"]
+    session.restart(**debug.options(program=debug.build([project / "App.cs", project / "a/Util.cs", util])))
+    assert ("origin" in session.wait_stop().top.raw["source"], breakpoint.message) == (False, None)
+
+
+@from_roslyn
+def test_listing_the_loaded_sources_does_not_keep_a_frame_from_its_file(debug, project):
+    session = launch(debug, project, [f"-pathmap:{project}/=/_/"], cwd=str(project), stopAtEntry=True)
+    session.resume()
+    session.client.request("loadedSources", {})
+    session.next()
+    assert session.step_in().path == str(project / "a/Util.cs")
+
+
 @from_roslyn
 def test_real_ambiguity_is_reported(debug, project, tmp_path):
     (stray := tmp_path / "Util.cs").write_text(UTIL.format("C"))

@@ -47,6 +47,11 @@ def test_edited_or_absent_source_is_not_trusted(symbol_format, tmp_path):
     assert lines(symbol_format, "tall", source_path=str(moved)) == [line_of("tall-open", SOURCE)]
 
 
+def test_a_checkout_with_other_line_ends_is_trusted(symbol_format, tmp_path):
+    (moved := tmp_path / "Moved.cs").write_bytes(SOURCE.read_bytes().replace(b"\n", b"\r\n"))
+    assert lines(symbol_format, "tall", source_path=str(moved)) == [line_of("tall-open", SOURCE)]
+
+
 def test_expression_body():
     # mcs gives this method no points at all.
     assert lines("pdb", "arrow") == [line_of("arrow-body", SOURCE)]
