@@ -1,9 +1,6 @@
 """Check that this machine can debug Mono programs, and say how to mend what it lacks."""
 
 import argparse
-import os
-import signal
-import sys
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -24,19 +21,15 @@ def execute(options: argparse.Namespace) -> int:
     from mono_dap.cli.checks import examine
 
     findings = []
-    try:
-        for finding in examine(options.runtime, options.app):
-            findings.append(finding)
-            if not options.json:
-                print(f"{finding.status:8} {finding.name:14} {finding.message}", flush=True)
-        statuses = [finding.status for finding in findings]
-        errors, warnings = statuses.count("error"), statuses.count("warning")
-        if options.json:
-            print(json.dumps({"ok": not errors, "checks": msgspec.to_builtins(findings)}), flush=True)
-        else:
-            verdict = "Not ready to debug" if errors else "Ready to debug"
-            print(f"\n{verdict} (errors: {errors}, warnings: {warnings}).", flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails too.
-        return 128 + signal.SIGPIPE
+    for finding in examine(options.runtime, options.app):
+        findings.append(finding)
+        if not options.json:
+            print(f"{finding.status:8} {finding.name:14} {finding.message}", flush=True)
+    statuses = [finding.status for finding in findings]
+    errors, warnings = statuses.count("error"), statuses.count("warning")
+    if options.json:
+        print(json.dumps({"ok": not errors, "checks": msgspec.to_builtins(findings)}), flush=True)
+    else:
+        verdict = "Not ready to debug" if errors else "Ready to debug"
+        print(f"\n{verdict} (errors: {errors}, warnings: {warnings}).", flush=True)
     return 1 if errors else 0

@@ -1,6 +1,9 @@
 """The command line's grammar. A command module has `declare(parser)` and `execute(options)`."""
 
 import argparse
+import os
+import signal
+import sys
 import textwrap
 
 from mono_dap import __version__
@@ -43,8 +46,14 @@ def dispatch(arguments: list[str]) -> int:
         command.set_defaults(execute=module.execute)
 
     # argparse would drop a second "--" from the program's own arguments.
-    end = arguments.index("--") if "--" in arguments else len(arguments)
+    end = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:end])
     options.program_arguments = arguments[end + 1 :]
-    status: int = options.execute(options)
+    try:
+        status: int = options.execute(options)
+        print(end="", flush=True)
+    except BrokenPipeError:
+        # Our reader has gone, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     return status

@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import math
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from mono_dap.cli.places import source_place
 
 if TYPE_CHECKING:
     from mono_dap.cli.launch_json import Configuration
@@ -41,7 +42,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         dest="breakpoints",
         action="append",
         default=[],
-        type=_location,
+        type=source_place,
         metavar="FILE:LINE",
         help="print the stack and locals each time this line of C# or C is reached; may be repeated",
     )
@@ -76,10 +77,6 @@ def execute(options: argparse.Namespace) -> int:
     except HarnessError as error:
         print(f"mono-dap: {error.message}", file=sys.stderr)
         return FAILED
-    except BrokenPipeError:
-        # Our reader has gone, as `head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
 
 
 def _debug(options: argparse.Namespace, report: Report) -> int:
@@ -87,7 +84,7 @@ def _debug(options: argparse.Namespace, report: Report) -> int:
     from mono_dap.harness import Session
 
     lines: dict[str, list[int]] = {}
-    for path, line in dict.fromkeys(options.breakpoints):
+    for path, line in dict.fromkeys((os.path.abspath(path), line) for path, line in options.breakpoints):
         lines.setdefault(path, []).append(line)
     request, settings, folder, tasks = _configuration(options)
     for task in tasks:
@@ -137,10 +134,3 @@ def _configuration(options: argparse.Namespace) -> Configuration:
 def _headless(settings: Json, stdin: int) -> Json:
     """Launch options with which the program uses this terminal, whichever they name."""
     return {"stdinFile": f"/dev/fd/{stdin}"} | settings | {"console": "internalConsole"}
-
-
-def _location(text: str) -> tuple[str, int]:
-    path, _, line = text.rpartition(":")
-    if not (path and line.isdecimal() and int(line) > 0):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a place; write FILE:LINE, as in Program.cs:12.")
-    return os.path.abspath(path), int(line)

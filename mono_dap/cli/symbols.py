@@ -1,14 +1,9 @@
 """Look into an assembly's symbols, add lines to a stack trace, or convert a Portable PDB to MDB."""
 
 import argparse
-import os
-import re
-import signal
 import sys
 
-_CODE_PLACE = re.compile(
-    r"(?:0x)?(0?6[0-9a-f]{6})\+(?:(?:0x|IL_)([0-9a-f]{1,8})|([0-9]{1,9}))", re.IGNORECASE
-)
+from mono_dap.cli.places import code_place, source_place
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +18,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
     action("dump", "Print everything that the symbol file holds.", json=True)
     action("resolve", "Print the places in IL that a line stands for.", json=True).add_argument(
-        "place", metavar="FILE:LINE", type=_source_place, help="the file need not exist here"
+        "place", metavar="FILE:LINE", type=source_place, help="the file need not exist here"
     )
     action("locate", "Print the source of a place in IL.", json=True).add_argument(
-        "place", metavar="TOKEN+IL", type=_code_place, help="as in 0x06000001+0x1a, +IL_001a or +26"
+        "place", metavar="TOKEN+IL", type=code_place, help="as in 0x06000001+0x1a, +IL_001a or +26"
     )
     action("il", "List the IL of methods; this needs no symbols.").add_argument(
         "method", metavar="METHOD", nargs="?", help="a token, Type.Method or a name (default: all)"
@@ -44,23 +39,7 @@ def execute(options: argparse.Namespace) -> int:
 
     try:
         ACTIONS[options.action](options)
-        sys.stdout.flush()
     except SymbolError as error:
         print(f"mono-dap: {error}", file=sys.stderr)
         return 1
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails too.
-        return 128 + signal.SIGPIPE
     return 0
-
-
-def _code_place(text: str) -> tuple[int, int]:
-    if not (match := _CODE_PLACE.fullmatch(text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a place; write TOKEN+IL, as in 0x06000001+0x1a.")
-    return int(match[1], 16), int(match[2], 16) if match[2] else int(match[3])
-
-
-def _source_place(text: str) -> tuple[str, int]:
-    if not (match := re.fullmatch(r"(.+):0*([1-9][0-9]{0,8})", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a place; write FILE:LINE, as in Program.cs:12.")
-    return match[1], int(match[2])

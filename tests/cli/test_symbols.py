@@ -152,3 +152,7 @@ def test_dump_shows_source_link_and_embedded_source():
 )
 def test_errors_are_one_sentence(command, argument, words):
     assert_explains(symbols(command, toolchain.compile_csharp(ORDERS), argument, status=1), words)
+
+
+def test_a_double_dash_ends_the_options():
+    assert_explains(symbols("dump", "--", "-Absent.exe", status=1), "Cannot read -Absent.exe")
