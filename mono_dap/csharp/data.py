@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterab
 from decimal import Decimal
 
 from mono_dap.engine.relations import is_nullable, underlying
-from mono_dap.engine.types import Type
+from mono_dap.engine.types import Field, Type
 from mono_dap.engine.values import Composite, Null, Object, Primitive, String, Unavailable, Value, split_pairs
 from mono_dap.symbols import Attribute, ElementType
 
@@ -74,6 +74,15 @@ def from_constant(of: Type, raw: object) -> Value:
         if of.is_value_type:
             return Primitive(of, raw)
     return Unavailable(of, "The type of this constant is not known.")
+
+
+def constant_of(field: Field) -> Value | None:
+    """The value of a `const`. A decimal one is also a static field, zero until its type is set up."""
+    definition = field.definition
+    if definition.is_literal:
+        return from_constant(field.type, definition.constant)
+    number = decimal_constant(definition.attributes) if definition.is_static else None
+    return None if number is None else from_constant(field.type, number)
 
 
 def decimal_constant(attributes: Iterable[Attribute]) -> Decimal | None:

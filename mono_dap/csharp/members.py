@@ -6,7 +6,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from mono_dap.csharp.conversions import implicitly, is_implicit
-from mono_dap.csharp.data import decimal_constant, from_constant
+from mono_dap.csharp.data import constant_of
 from mono_dap.csharp.errors import CompileError
 from mono_dap.csharp.functions import Function, function, invoker
 from mono_dap.csharp.overloads import Argument, Overload, listed, passed, resolve
@@ -91,14 +91,9 @@ def read(receiver: Receiver, member: Field | Method) -> Expression:
         raise CompileError(f"{name} is not static, so it needs an object.")
     if isinstance(member, Method):
         return _call(receiver, member, (), is_explicit=False)
-    definition = member.definition
-    if definition.is_literal:
-        return Constant(member.type, from_constant(member.type, definition.constant))
-    if not definition.is_static:
-        return FieldRead(member.type, receiver.value, member)
-    if (number := decimal_constant(definition.attributes)) is not None:
-        return Constant(member.type, from_constant(member.type, number))
-    return FieldRead(member.type, None, member)
+    if (value := constant_of(member)) is not None:
+        return Constant(member.type, value)
+    return FieldRead(member.type, None if member.definition.is_static else receiver.value, member)
 
 
 def tuple_element(target: Expression, name: str) -> Expression | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from mono_dap.csharp.data import from_constant
+from mono_dap.csharp.data import constant_of
 from mono_dap.csharp.place import Home, tuple_names
 from mono_dap.csharp.spelling import identifier, type_name
 from mono_dap.debugger.display import Format
@@ -52,10 +52,8 @@ class Statics(Container):
             source = member.source
             if isinstance(source, Method):
                 value = await attempt(return_type(source), partial(look.call, None, source))
-            elif source.definition.is_literal:
-                value = from_constant(source.type, source.definition.constant)
             else:
-                value = await attempt(source.type, partial(self._read, source))
+                value = constant_of(source) or await attempt(source.type, partial(self._read, source))
             items.append(member_item(member, value, f"{type_name(source.owner)}.{identifier(member.name)}"))
         return items
 

@@ -1,5 +1,7 @@
 """Values read the same on every engine, as Visual Studio shows them."""
 
+from tests.support.debugging import each_engine
+
 
 def types(variables):
     return {each.name: each.type for each in variables}
@@ -132,3 +134,11 @@ def test_arguments_and_only_the_locals_in_scope(debug):
         ("after-blocks", [("outer", "6")]),
     ]:
         assert sorted((each.name, each.value) for each in session.run_to(marker).variables) == expected
+
+
+@each_engine
+def test_a_decimal_constant_has_its_value_before_the_static_constructor_has_run(debug, tmp_path):
+    code = "struct Tax { public const decimal Rate = 0.25m; public int Due; }\n"
+    code += "class P { static int Main() { var tax = new Tax();\nreturn tax.Due; } }"
+    (source := tmp_path / "Tax.cs").write_text(code)
+    assert debug(source).run_to(3)["tax"]["Static members"].members == {"Rate": "0.25"}
