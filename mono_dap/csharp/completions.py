@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from mono_dap.csharp.binder import meaning_of
+from mono_dap.csharp.binding import meaning_of
 from mono_dap.csharp.names import Names, Namespace, enclosing_types
 from mono_dap.csharp.place import Place
 from mono_dap.csharp.spelling import KEYWORDS

@@ -1,10 +1,10 @@
-"""Binds `new`: objects, structs and arrays, with their initializers."""
+"""Binds what makes a value: `new` for objects, structs and arrays with their initializers, and tuples."""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mono_dap.csharp import assignments, members, reflection, tree
+from mono_dap.csharp import access, anonymous, assignments, members, reflection, tree, tuples
 from mono_dap.csharp.conversions import common_type, implicitly
 from mono_dap.csharp.data import default, unwrapped
 from mono_dap.csharp.errors import CompileError
@@ -69,7 +69,7 @@ def _initialize(binder: "Binder", target: Expression, syntax: Syntax) -> list[Ex
             continue
         left, right = each["left"], each["right"]
         if left.kind == "identifier":
-            member = binder.member_value(target, left)
+            member = access.member_value(binder, target, left)
         else:
             member = members.index(receiver, binder.arguments(left), binder.module)
         if right.kind == _INITIALIZER:
@@ -114,3 +114,17 @@ def _shape(syntax: Syntax, rank: int) -> tuple[list[int], list[Syntax]]:
             raise CompileError("The rows of the array must be lists in braces, all of one length.")
         level = [inner for each in level for inner in each.children]
     return lengths, level
+
+
+def new_anonymous(binder: "Binder", syntax: Syntax) -> Expression:
+    parts = {name: binder.value(value) for name, value in anonymous.declarators(syntax).items()}
+    return anonymous.new(binder.system, parts)
+
+
+def new_tuple(binder: "Binder", syntax: Syntax) -> Expression:
+    named = (each.fields.get("name") or each.children[-1] for each in syntax.children)
+    last = (each["name"] if each.kind == "member_access_expression" else each for each in named)
+    names = tuple(each.name if each.kind == "identifier" else None for each in last)
+    result = tuples.literal([binder.value(each.children[-1]) for each in syntax.children], names)
+    binder.tuple_names.note(result.type, names)
+    return result

@@ -1,14 +1,19 @@
 """Lambdas and method groups, which have no type until they are converted to a delegate's."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from mono_dap.csharp.conversions import implicitly
 from mono_dap.csharp.errors import CompileError
 from mono_dap.csharp.spelling import type_name
+from mono_dap.csharp.syntax import Syntax, unsupported
 from mono_dap.csharp.tree import Expression, Lambda, Temporary, Untyped
 from mono_dap.engine.relations import methods_named, parameter_types, return_type
 from mono_dap.engine.types import Method, Type
 from mono_dap.symbols import ElementType as E
+
+if TYPE_CHECKING:
+    from mono_dap.csharp.binder import Binder
 
 
 def invoker(of: Type) -> Method | None:
@@ -63,3 +68,22 @@ def function(
     """`bind` makes the body from the parameters. A method group has no `arity`."""
     stand_in = beside.system.unknown("method group" if arity is None else "lambda")
     return Function(stand_in, arity, None if declared is None else tuple(declared), bind, {})
+
+
+def lambda_expression(binder: "Binder", syntax: Syntax) -> Expression:
+    given, body, outer = syntax.fields.get("parameters"), syntax.children[-1], binder.parameters
+    if given is None or syntax.text.startswith("async "):
+        raise unsupported(syntax)
+    if body.kind == "block":
+        if [(each.kind, len(each.children)) for each in body.children] != [("return_statement", 1)]:
+            raise CompileError("The body of a lambda must be an expression or a single return statement.")
+        body = body.children[0].children[0]
+    parameters = given.children if given.kind == "parameter_list" else (given,)
+    names = [each.fields.get("name", each).name for each in parameters]
+    types = [binder.type(each["type"]) for each in parameters if "type" in each.fields]
+    return function(
+        binder.place.owner,
+        len(names),
+        lambda *values: binder.value_with(body, {**outer, **dict(zip(names, values, strict=True))}),
+        types or None,
+    )

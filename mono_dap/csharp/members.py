@@ -10,10 +10,9 @@ from mono_dap.csharp.data import constant_of
 from mono_dap.csharp.errors import CompileError
 from mono_dap.csharp.functions import Function, function, invoker
 from mono_dap.csharp.overloads import Argument, Overload, listed, passed, resolve
-from mono_dap.csharp.place import tuple_names
 from mono_dap.csharp.shortcuts import element
 from mono_dap.csharp.spelling import type_name
-from mono_dap.csharp.tree import Call, Constant, Expression, FieldRead, Perform, Tuple, Variable, let
+from mono_dap.csharp.tree import Call, Constant, Expression, FieldRead, Perform, let
 from mono_dap.engine.modules import Module
 from mono_dap.engine.relations import (
     field_named,
@@ -28,8 +27,6 @@ from mono_dap.engine.relations import (
 )
 from mono_dap.engine.types import Field, Method, Type
 from mono_dap.symbols import ElementType as E
-
-_TUPLE_REST = 7
 
 
 class Receiver(Struct, frozen=True):
@@ -50,7 +47,8 @@ class MethodGroup(Struct, frozen=True):
     """Sets of extension methods, to try in turn if none of `methods` fits."""
 
 
-def _searched(of: Type) -> list[Type]:
+def searched(of: Type) -> list[Type]:
+    """The types whose members a value has, the nearest first."""
     return [*supertypes(of), of.system.primitive(E.OBJECT)] if is_interface(of) else list(of.lineage())
 
 
@@ -65,7 +63,7 @@ def lookup(
 ) -> Field | Method | MethodGroup | None:
     """A field, a property's getter or some methods. Private members count, as in any debugger."""
     methods: list[Method] = []
-    for owner in _searched(receiver.type):
+    for owner in searched(receiver.type):
         methods += [each for each in methods_named(owner, name) if not _is_override(each)]
         if methods or type_arguments:
             continue
@@ -77,11 +75,16 @@ def lookup(
     return MethodGroup(name, receiver, methods, type_arguments) if methods else None
 
 
+def type_of(member: Field | Method) -> Type:
+    """The type of a field or a property."""
+    return member.type if isinstance(member, Field) else return_type(member)
+
+
 def holds_delegate(member: Field | Method | MethodGroup | None) -> bool:
     """Only such a field or property hides extension methods from a call, so `list.Count(…)` finds one."""
     if member is None or isinstance(member, MethodGroup):
         return False
-    return invoker(member.type if isinstance(member, Field) else return_type(member)) is not None
+    return invoker(type_of(member)) is not None
 
 
 def read(receiver: Receiver, member: Field | Method) -> Expression:
@@ -96,25 +99,6 @@ def read(receiver: Receiver, member: Field | Method) -> Expression:
     return FieldRead(member.type, None if member.definition.is_static else receiver.value, member)
 
 
-def tuple_element(target: Expression, name: str) -> Expression | None:
-    """An element of a tuple by the name that its variable or field gives it."""
-    names: Sequence[str | None] = ()
-    if isinstance(target, Variable):
-        names = target.tuple_names
-    elif isinstance(target, Tuple):
-        names = target.names
-    elif isinstance(target, FieldRead):
-        names = tuple_names(target.field.definition.attributes)
-    if name not in names or not target.type.name.startswith("System.ValueTuple`"):
-        return None
-    depth, index = divmod(names.index(name), _TUPLE_REST)
-    for step in (*["Rest"] * depth, f"Item{index + 1}"):
-        if (field := field_named(target.type, step)) is None:
-            return None
-        target = FieldRead(field.type, target, field)
-    return target
-
-
 def index(receiver: Receiver, arguments: Sequence[Argument], viewer: Module) -> Expression:
     of = receiver.type
     if of.rank and of.element and receiver.value:
@@ -127,7 +111,7 @@ def index(receiver: Receiver, arguments: Sequence[Argument], viewer: Module) -> 
         )
     getters = [
         owner.system.method(owner, each.getter)
-        for owner in _searched(of)
+        for owner in searched(of)
         for each in properties(owner)
         if each.getter and each.parameter_types and "." not in each.name
     ]

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
-from mono_dap.csharp import numbers, operators, tree, tuples
+from mono_dap.csharp import access, numbers, operators, tree, tuples
 from mono_dap.csharp.conversions import common_type, implicitly, is_castable, is_instance
 from mono_dap.csharp.errors import CompileError, Thrown
+from mono_dap.csharp.members import Receiver
 from mono_dap.csharp.spelling import type_name
 from mono_dap.csharp.syntax import Syntax
 from mono_dap.csharp.tree import Expression
@@ -23,7 +24,7 @@ def is_pattern(binder: "Binder", syntax: Syntax) -> Expression:
     subject, pattern = syntax.children
     if subject.kind == "null_literal" and syntax.kind == "is_pattern_expression":
         raise CompileError("A pattern needs a value with a type, which null is not.")
-    if syntax.kind == "is_expression" and isinstance(of := binder.type_or_value(pattern), Type):
+    if syntax.kind == "is_expression" and isinstance(of := _type_or_value(binder, pattern), Type):
         return tree.test(partial(is_instance, of), binder.value(subject))
     return tree.let([binder.value(subject)], partial(_match, binder, pattern))
 
@@ -48,10 +49,22 @@ def _match(binder: "Binder", syntax: Syntax, subject: Expression) -> Expression:
             of = binder.type(syntax["type"]) if "type" in syntax.fields else subject.type
             rest = parts["type" in syntax.fields :]
             return _narrowed(subject, of, partial(_details, binder, rest))
-    found = binder.type_or_value(syntax)
+    found = _type_or_value(binder, syntax)
     if isinstance(found, Type):
         return tree.test(partial(is_instance, found), subject)
     return tree.any_null(subject) if tree.is_null_literal(found) else _compare("==", subject, found, syntax)
+
+
+def _type_or_value(binder: "Binder", syntax: Syntax) -> Type | Expression:
+    """What stands after `is`, where the grammar cannot tell a type from a constant."""
+    if syntax.kind == "qualified_name":
+        outer, name = binder.type_or_namespace(syntax["qualifier"]), syntax["name"]
+        if isinstance(outer, Type) and not binder.names.inside(outer, name.name, binder.type_arguments(name)):
+            return binder.as_value(access.member(binder, Receiver(outer, None), name), syntax)
+    if syntax.kind == "qualified_name" or syntax.kind.endswith("_type"):
+        return binder.type(syntax)
+    found = binder.meaning(syntax)
+    return found if isinstance(found, Type) else binder.as_value(found, syntax)
 
 
 def _always(beside: Expression) -> Expression:
@@ -109,7 +122,7 @@ def _property(binder: "Binder", syntax: Syntax, subject: Expression) -> Expressi
 
     def follow(path: Syntax, then: Callable[[Expression], Expression]) -> Expression:
         def read(holder: Expression) -> Expression:
-            return tree.let([binder.member_value(holder, path.fields.get("name", path))], then)
+            return tree.let([access.member_value(binder, holder, path.fields.get("name", path))], then)
 
         if path.kind != "member_access_expression":
             return read(subject)

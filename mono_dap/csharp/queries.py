@@ -1,60 +1,54 @@
 """Translates query syntax into calls of Where, Select and their kin, as the language defines it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
-from mono_dap.csharp import anonymous
+from mono_dap.csharp import access, anonymous
 from mono_dap.csharp.functions import function
 from mono_dap.csharp.syntax import Syntax
 from mono_dap.csharp.tree import Expression
-from mono_dap.engine.types import Type
+
+if TYPE_CHECKING:
+    from mono_dap.csharp.binder import Binder
 
 Scope = Mapping[str, Expression]
 
 
-class Host(Protocol):
-    """What a query needs of the binder."""
-
-    def type(self, syntax: Syntax) -> Type: ...
-
-    def value_with(self, syntax: Syntax, names: Scope) -> Expression: ...
-
-    def call(
-        self, target: Expression, name: str, arguments: Sequence[Expression], types: Sequence[Type] = ()
-    ) -> Expression: ...
-
-
-def translate(syntax: Syntax, host: Host) -> Expression:
+def translate(binder: "Binder", syntax: Syntax) -> Expression:
     first, *clauses = syntax.children
-    query = _Query(host, _source(host, first, first.children[-1], {}), first["name"].name)
-    for clause, following in zip(clauses, [*clauses[1:], None], strict=True):
-        query.add(clause, is_last=following is None and len(clauses) == 1)
+    query = _Query(binder, _source(binder, first, first.children[-1], {}), first["name"].name)
+    for clause in clauses:
+        query.add(clause, is_only=len(clauses) == 1)
     return query.source
 
 
-def _source(host: Host, clause: Syntax, syntax: Syntax, names: Scope) -> Expression:
-    source = host.value_with(syntax, names)
-    return host.call(source, "Cast", [], [host.type(clause["type"])]) if "type" in clause.fields else source
+def _source(binder: "Binder", clause: Syntax, syntax: Syntax, names: Scope) -> Expression:
+    source = binder.value_with(syntax, names)
+    return (
+        access.call(binder, source, "Cast", [], [binder.type(clause["type"])])
+        if "type" in clause.fields
+        else source
+    )
 
 
 class _Query:
     """Once there are several range variables, each element is an anonymous object that holds them all."""
 
-    def __init__(self, host: Host, source: Expression, name: str) -> None:
-        self._host = host
+    def __init__(self, binder: "Binder", source: Expression, name: str) -> None:
+        self._binder = binder
         self.source = source
         self._names = [name]
 
-    def add(self, clause: Syntax, *, is_last: bool) -> None:
-        parts, host = clause.children, self._host
+    def add(self, clause: Syntax, *, is_only: bool) -> None:
+        parts, binder = clause.children, self._binder
         match clause.kind:
             case "identifier":
                 self._names = [clause.name]
             case "where_clause":
                 self._call("Where", self._lambda(parts[0]))
             case "select_clause":
-                if is_last or [parts[0].text] != self._names:
+                if is_only or [parts[0].text] != self._names:
                     self._call("Select", self._lambda(parts[0]))
             case "group_clause":
                 self._call("GroupBy", self._lambda(parts[1]), self._lambda(parts[0]))
@@ -68,26 +62,26 @@ class _Query:
             case "let_clause":
                 name = parts[0].name
                 extend = self._over(
-                    lambda scope: self._pack({**scope, name: host.value_with(parts[1], scope)})
+                    lambda scope: self._pack({**scope, name: binder.value_with(parts[1], scope)})
                 )
                 self._call("Select", extend)
                 self._names = [*self._names, name]
             case "from_clause":
-                inner = self._over(lambda scope: _source(host, clause, parts[-1], scope))
+                inner = self._over(lambda scope: _source(binder, clause, parts[-1], scope))
                 self._pair("SelectMany", clause["name"].name, inner)
             case "join_clause":
                 into = parts[-1] if parts[-1].kind == "join_into_clause" else None
                 variable, other, left, right = (parts[:-1] if into else parts)[-4:]
                 inner_key = function(
-                    self.source.type, 1, lambda each: host.value_with(right, {variable.name: each})
+                    self.source.type, 1, lambda each: binder.value_with(right, {variable.name: each})
                 )
-                arguments = (_source(host, clause, other, {}), self._lambda(left), inner_key)
+                arguments = (_source(binder, clause, other, {}), self._lambda(left), inner_key)
                 self._pair(
                     "GroupJoin" if into else "Join", (into.children[0] if into else variable).name, *arguments
                 )
 
     def _call(self, method: str, *arguments: Expression) -> None:
-        self.source = self._host.call(self.source, method, arguments)
+        self.source = access.call(self._binder, self.source, method, arguments)
 
     def _pair(self, method: str, name: str, *arguments: Expression) -> None:
         both = function(self.source.type, 2, lambda old, new: self._pack({**self._unpack(old), name: new}))
@@ -95,7 +89,7 @@ class _Query:
         self._names = [*self._names, name]
 
     def _lambda(self, body: Syntax) -> Expression:
-        return self._over(lambda scope: self._host.value_with(body, scope))
+        return self._over(lambda scope: self._binder.value_with(body, scope))
 
     def _over(self, body: Callable[[Scope], Expression]) -> Expression:
         return function(self.source.type, 1, lambda element: body(self._unpack(element)))

@@ -36,6 +36,10 @@ class Syntax(Struct, frozen=True):
         return _brief(self.text)
 
 
+def unsupported(syntax: Syntax) -> CompileError:
+    return CompileError(f"The evaluator does not support '{syntax.brief}' ({syntax.kind.replace('_', ' ')}).")
+
+
 @cache
 def _parser() -> tree_sitter.Parser:
     return tree_sitter.Parser(tree_sitter.Language(tree_sitter_c_sharp.language()))

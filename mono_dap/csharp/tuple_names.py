@@ -1,9 +1,10 @@
-"""Carries the names of tuple elements through generic methods and lambdas, as types alone cannot."""
+"""The names of tuple elements, which types do not carry, also through generic methods and lambdas."""
 
 from collections.abc import Iterator, Sequence
 
 from mono_dap.csharp import tuples
-from mono_dap.csharp.tree import Call, Expression, FieldRead, Variable
+from mono_dap.csharp.place import tuple_names
+from mono_dap.csharp.tree import Call, Expression, FieldRead, Tuple, Variable
 from mono_dap.engine.types import Type
 from mono_dap.symbols import TypeParameterSig
 
@@ -23,6 +24,10 @@ class TupleNames:
             del rest[:count]
 
     def element(self, target: Expression, name: str) -> Expression | None:
+        """An element of a tuple by its name."""
+        for own, each in zip(_own_names(target), tuples.elements(target), strict=False):
+            if own == name:
+                return each
         if isinstance(target, Call | FieldRead):
             declared = (
                 target.method.definition.return_type
@@ -35,6 +40,14 @@ class TupleNames:
         if len(places) != 1 or isinstance(target, Variable):
             return None
         return tuples.elements(target)[places.pop()]
+
+
+def _own_names(target: Expression) -> Sequence[str | None]:
+    if isinstance(target, FieldRead):
+        return tuple_names(target.field.definition.attributes)
+    if isinstance(target, Tuple):
+        return target.names
+    return target.tuple_names if isinstance(target, Variable) else ()
 
 
 def _tuples_in(of: Type) -> Iterator[Type]:

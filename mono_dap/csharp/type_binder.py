@@ -4,7 +4,7 @@ from mono_dap.csharp import tuples
 from mono_dap.csharp.errors import CompileError
 from mono_dap.csharp.names import Names, Namespace
 from mono_dap.csharp.place import Place
-from mono_dap.csharp.syntax import Syntax
+from mono_dap.csharp.syntax import Syntax, unsupported
 from mono_dap.engine.relations import nullable
 from mono_dap.engine.types import Type
 
@@ -12,25 +12,21 @@ OPEN = "<>"
 """The name of the type that stands for an argument left out, as in `List<>`."""
 
 
-def unsupported(syntax: Syntax) -> CompileError:
-    return CompileError(f"The evaluator does not support '{syntax.brief}' ({syntax.kind.replace('_', ' ')}).")
-
-
 class TypeBinder:
     def __init__(self, place: Place) -> None:
         self.system = place.owner.system
-        self._names = Names(place)
+        self.names = Names(place)
 
     def type(self, syntax: Syntax) -> Type:
-        found = self._type_or_namespace(syntax)
+        found = self.type_or_namespace(syntax)
         if isinstance(found, Namespace):
             raise CompileError(f"{syntax.brief} is a namespace, not a type.")
         return found
 
-    def _type_or_namespace(self, syntax: Syntax) -> Type | Namespace:
+    def type_or_namespace(self, syntax: Syntax) -> Type | Namespace:
         match syntax.kind:
             case "predefined_type":
-                return self._names.keyword(syntax.text)
+                return self.names.keyword(syntax.text)
             case "nullable_type":
                 return nullable(self.type(syntax["type"]))
             case "pointer_type":
@@ -40,11 +36,11 @@ class TypeBinder:
             case "array_type":
                 return self._array_type(syntax)
             case "identifier" | "generic_name":
-                found = self._names.simple(syntax.name, self._type_arguments(syntax))
+                found = self.names.simple(syntax.name, self.type_arguments(syntax))
             case "qualified_name" | "alias_qualified_name":
                 first, name = syntax.children[0], syntax["name"]
-                outer = Namespace("") if first.text == "global" else self._type_or_namespace(first)
-                found = self._names.inside(outer, name.name, self._type_arguments(name))
+                outer = Namespace("") if first.text == "global" else self.type_or_namespace(first)
+                found = self.names.inside(outer, name.name, self.type_arguments(name))
             case _:
                 raise unsupported(syntax)
         if found is None:
@@ -64,7 +60,7 @@ class TypeBinder:
             result = self.system.array(result, 0 if rank == 1 else rank)
         return result
 
-    def _type_arguments(self, name: Syntax) -> list[Type]:
+    def type_arguments(self, name: Syntax) -> list[Type]:
         if name.kind != "generic_name":
             return []
         if not name.children[1].children:

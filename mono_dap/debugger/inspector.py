@@ -18,7 +18,7 @@ from mono_dap.engine.types import Method, Type
 from mono_dap.engine.values import Object, Primitive, Value
 
 if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Bound
+    from mono_dap.csharp.binding import Bound
 
 IMPLICIT_CALL_SECONDS = 1
 _MAX_BOUND = 2048
@@ -41,7 +41,7 @@ class Inspector:
         exception = self.exceptions.get(thread)
         key = (text, place, exception.type if exception else None, as_condition)
         if (bound := self._bound.get(key)) is None:
-            from mono_dap.csharp.binder import bind
+            from mono_dap.csharp.binding import bind
 
             if len(self._bound) >= _MAX_BOUND:
                 self._bound.clear()
