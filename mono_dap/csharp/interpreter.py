@@ -7,7 +7,7 @@ from mono_dap.csharp import linq, reflection, storage, tree
 from mono_dap.csharp.assignments import is_variable, setter_of
 from mono_dap.csharp.data import Closure, default, integer, string, unwrapped, wrapped
 from mono_dap.csharp.errors import null_reference
-from mono_dap.csharp.place import Home
+from mono_dap.csharp.place import Home, real_field
 from mono_dap.csharp.runtime import Runtime, usable
 from mono_dap.csharp.shortcuts import position_in, returned_field, shortcut, stored_field
 from mono_dap.engine.errors import DebugError
@@ -103,9 +103,7 @@ class Interpreter:
             case tree.Variable(home=home):
                 holder = Home(home.slot, home.path[:-1])
                 (held,) = await self._read([holder])
-                # In shared generic code the object may know type arguments that the frame does not.
-                fields = usable(held).type.instance_fields
-                field = next((f for f in fields if f.definition is home.path[-1].definition), home.path[-1])
+                field = real_field(usable(held).type, home.path[-1]) or home.path[-1]
                 if isinstance(held, Composite):
                     return storage.InStruct(
                         runtime, await self._locate(tree.Variable(held.type, holder)), field

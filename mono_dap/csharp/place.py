@@ -41,3 +41,8 @@ class Place(Struct, frozen=True, eq=False):
 def tuple_names(attributes: tuple[Attribute, ...]) -> tuple[str | None, ...]:
     name = "System.Runtime.CompilerServices.TupleElementNamesAttribute"
     return next((tuple(each.arguments[0]) for each in attributes if each.name == name), ())
+
+
+def real_field(real: Type, field: Field) -> Field | None:
+    """In shared generic code an object may know type arguments of its field that the frame does not."""
+    return next((each for each in real.instance_fields if each.definition is field.definition), None)

@@ -11,8 +11,8 @@ from mono_dap.csharp.data import Made, integer, unwrapped
 from mono_dap.csharp.spelling import identifier, quoted, type_name
 from mono_dap.debugger.display import Format, display, is_scalar
 from mono_dap.debugger.inspector import Look
-from mono_dap.debugger.machines import field
 from mono_dap.debugger.members import attribute_of, members_of, proxy_constructor
+from mono_dap.debugger.reading import field
 from mono_dap.debugger.rows import Container, Item, Row, attempt, group, then
 from mono_dap.debugger.summaries import Summarizer, is_tuple, tuple_items
 from mono_dap.debugger.variables import Statics, member_item

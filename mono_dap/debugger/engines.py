@@ -1,8 +1,9 @@
 """Opens the engine that a configuration asks for, importing only that one."""
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from mono_dap.debugger.options import AttachOptions, LaunchOptions, Options
 from mono_dap.engine.errors import DebugError
@@ -16,16 +17,25 @@ if TYPE_CHECKING:
 Opening = AbstractAsyncContextManager[Engine]
 
 
+class _NativeOptions(TypedDict):
+    debugger: Literal["gdb", "lldb"] | None
+    debugger_path: str | None
+    search_paths: tuple[str, ...]
+
+
+def _native(options: Options) -> _NativeOptions:
+    return {
+        "debugger": options.native_debugger,
+        "debugger_path": options.native_debugger_path,
+        "search_paths": options.symbol_search_paths,
+    }
+
+
 def launch(options: LaunchOptions, spawn: Spawn) -> Opening:
     if options.engine == "native":
         from mono_dap.engine import native
 
-        return native.launch(
-            spawn,
-            debugger=options.native_debugger,
-            debugger_path=options.native_debugger_path,
-            search_paths=options.symbol_search_paths,
-        )
+        return native.launch(spawn, **_native(options))
     from mono_dap.engine import soft
 
     return _mix(options, soft.launch(spawn, search_paths=options.symbol_search_paths))
@@ -33,9 +43,7 @@ def launch(options: LaunchOptions, spawn: Spawn) -> Opening:
 
 def attach(options: AttachOptions, say: Callable[[str], None], must_exit: Callable[[], bool]) -> Opening:
     if options.port is None:
-        from mono_dap.debugger.watching import open_watched
-
-        return open_watched(options)
+        return _attach_without_agent(options)
     if options.engine == "native":
         raise DebugError('An address and port lead to Mono\'s debugger agent: use "engine": "soft".')
     from mono_dap.engine import soft
@@ -46,6 +54,18 @@ def attach(options: AttachOptions, say: Callable[[str], None], must_exit: Callab
     return _mix(options, soft.attach(meeting, search_paths=options.symbol_search_paths, must_exit=must_exit))
 
 
+def _attach_without_agent(options: AttachOptions) -> Opening:
+    if options.engine not in (None, "native"):
+        raise DebugError(f'The {options.engine} engine attaches by port: give one, or remove "engine".')
+    if options.pid is None:
+        from mono_dap.engine.native.post_mortem import open_core
+
+        return open_core(os.path.join(options.cwd or "", options.target), **_native(options))
+    from mono_dap.engine import native
+
+    return native.attach(options.pid, **_native(options))
+
+
 def _mix(options: Options, soft: "AbstractAsyncContextManager[SoftEngine]") -> Opening:
     from mono_dap.engine.mixed import mix
 
@@ -54,12 +74,6 @@ def _mix(options: Options, soft: "AbstractAsyncContextManager[SoftEngine]") -> O
         from mono_dap.engine.mixed.peers import peer_process
 
         # Whatever wrapper script or terminal started the program, it is the one that has the agent.
-        return native.attach(
-            peer_process(agent.socket_inode),
-            debugger=options.native_debugger,
-            debugger_path=options.native_debugger_path,
-            search_paths=options.symbol_search_paths,
-            types=agent.types,
-        )
+        return native.attach(peer_process(agent.socket_inode), types=agent.types, **_native(options))
 
     return mix(soft, join, at_once=options.engine == "mixed")

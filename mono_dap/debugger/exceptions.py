@@ -3,26 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-import trio
-from msgspec import Struct
-
-from mono_dap.csharp.spelling import join_pairs, type_name
 from mono_dap.debugger import machines
 from mono_dap.debugger.generated import is_async
 from mono_dap.debugger.statements import final_handler
 from mono_dap.debugger.user_code import UserCode
 from mono_dap.debugger.watches import managed
-from mono_dap.engine.errors import DebugError
 from mono_dap.engine.events import ExceptionThrown
-from mono_dap.engine.interface import Engine, ManagedFrame, Returned, Throws
+from mono_dap.engine.interface import Engine, ManagedFrame, Throws
 from mono_dap.engine.types import Type
-from mono_dap.engine.values import Array, Object, String, Value
 from mono_dap.symbols import ClauseKind, ExceptionClause
 
 Filter = Literal["always", "uncaught", "user-unhandled"]
 
-_CALL_SECONDS = 1
-_MAX_INNER_EXCEPTIONS = 32
 # The runtime itself catches what escapes from a static constructor or an asynchronous delegate.
 _RUNTIME_CATCHERS = (".cctor", "System.Runtime.Remoting.Messaging.AsyncResult.Invoke")
 
@@ -134,68 +126,3 @@ async def _user_handles(
             frames = (await machines.awaiters_of(engine, frame))[:1]
         catcher = next((index for index, each in enumerate(frames) if _handler(each, thrown)), None)
     return False
-
-
-class ExceptionDetails(Struct):
-    type_name: str
-    message: str | None
-    stack_trace: str | None
-    inner: "list[ExceptionDetails]"
-
-
-async def details_of(engine: Engine, frame: ManagedFrame | None, exception: Object) -> ExceptionDetails:
-    """`frame` is where calls can be made. Without them, the message is the one that was passed in."""
-    budget = _MAX_INNER_EXCEPTIONS
-
-    async def describe(each: Object) -> ExceptionDetails:
-        nonlocal budget
-        budget -= 1
-        inner = [await describe(cause) for cause in await _causes(engine, each) if budget > 0]
-        trace = await _text(engine, await _ask(engine, frame, each, "get_StackTrace"))
-        return ExceptionDetails(type_name(each.type), await message_of(engine, frame, each), trace, inner)
-
-    return await describe(exception)
-
-
-async def message_of(engine: Engine, frame: ManagedFrame | None, exception: Object) -> str | None:
-    asked = await _ask(engine, frame, exception, "get_Message")
-    return await _text(engine, asked or await machines.field(engine, exception, "_message"))
-
-
-async def _causes(engine: Engine, exception: Object) -> list[Object]:
-    several = await machines.field(
-        engine, await machines.field(engine, exception, "m_innerExceptions"), "list"
-    )
-    if isinstance(several, Array):
-        causes: Sequence[Value | None] = await engine.read_elements(
-            several, 0, min(several.count, _MAX_INNER_EXCEPTIONS)
-        )
-    else:
-        causes = [await machines.field(engine, exception, "_innerException")]
-    return [cause for cause in causes if isinstance(cause, Object)]
-
-
-async def _ask(engine: Engine, frame: ManagedFrame | None, exception: Object, getter: str) -> Value | None:
-    root = engine.types.core("System", "Exception")
-    if frame and engine.can_call and root.definition and root in exception.type.lineage():
-        method = engine.types.method(
-            root, next(each for each in root.definition.methods if each.name == getter)
-        )
-        with trio.move_on_after(_CALL_SECONDS):
-            try:
-                outcome = await engine.call(frame, method, exception, [])
-            except DebugError:
-                return None
-            return outcome.value if isinstance(outcome, Returned) else None
-    return None
-
-
-async def _text(engine: Engine, value: Value | None) -> str | None:
-    if not isinstance(value, String):
-        return None
-    units = (
-        value.prefix
-        if value.length == len(value.prefix)
-        else await engine.read_text(value, 0, min(value.length, 1 << 16))
-    )
-    return join_pairs(units).encode(errors="replace").decode()

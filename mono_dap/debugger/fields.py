@@ -3,7 +3,8 @@
 from mono_dap.csharp import tree
 from mono_dap.csharp.place import Home
 from mono_dap.debugger.inspector import Inspector
-from mono_dap.debugger.scopes import place_of, read_homes
+from mono_dap.debugger.reading import read_homes
+from mono_dap.debugger.scopes import place_of
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ManagedFrame
 from mono_dap.engine.machine import DataSpot

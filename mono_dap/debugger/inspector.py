@@ -9,7 +9,8 @@ import trio
 from mono_dap.csharp import tree
 from mono_dap.csharp.place import Home, Named, Place
 from mono_dap.debugger.display import Format
-from mono_dap.debugger.scopes import place_of, read_homes
+from mono_dap.debugger.reading import read_homes
+from mono_dap.debugger.scopes import place_of
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Engine, ForeignFrame, Frame, ManagedFrame, Slot, SlotKind
 from mono_dap.engine.machine import Machine

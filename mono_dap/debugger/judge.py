@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mono_dap.csharp.spelling import type_name
 from mono_dap.debugger.breakpoints import Breakpoint, Breakpoints
 from mono_dap.debugger.entry import Entry
-from mono_dap.debugger.exceptions import message_of
+from mono_dap.debugger.exception_details import message_of
 from mono_dap.debugger.inspector import Inspector
 from mono_dap.debugger.notices import Notify, Output, Stopped
 from mono_dap.debugger.sites import Sites

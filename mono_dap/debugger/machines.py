@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 
 from mono_dap.debugger.generated import BUILDER_FIELDS, STATE_FIELDS, is_async, suspensions
-from mono_dap.debugger.scopes import AwaitingFrame
+from mono_dap.debugger.reading import AwaitingFrame, field
 from mono_dap.engine.interface import Engine, Frame, ManagedFrame, Slot, SlotKind
 from mono_dap.engine.values import Array, Composite, Object, Primitive, Value
 
@@ -14,19 +14,6 @@ _TOWARD_THE_TASK = (*BUILDER_FIELDS, "m_builder", "_methodBuilder")
 _TOWARD_THE_AWAITER = ("m_continuationObject", "m_target", "m_action", "m_continuation", "_items")
 
 Identity = frozenset[object]
-
-
-async def field(engine: Engine, value: Value | None, *names: str) -> Value | None:
-    """A field of a struct or an object, by the first of these names that it has."""
-    if not isinstance(value, Composite | Object):
-        return None
-    fields = value.type.instance_fields
-    index = next((i for name in names for i, each in enumerate(fields) if each.name == name), None)
-    if index is None:
-        return None
-    if isinstance(value, Composite):
-        return value.fields[index]
-    return (await engine.read_fields([(value, [fields[index]])]))[0][0]
 
 
 async def this_of(engine: Engine, frame: ManagedFrame) -> Value:

@@ -1,16 +1,16 @@
 """The variables of a frame, as the source names them, wherever the compiler has moved them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
 from mono_dap.csharp.data import from_constant
 from mono_dap.csharp.place import Home, Named, Place, tuple_names
 from mono_dap.debugger.generated import is_generated_type, is_move_next, kickoff_of, source_type
-from mono_dap.engine.interface import Engine, ManagedFrame, Slot, SlotKind
+from mono_dap.engine.interface import Slot, SlotKind
 from mono_dap.engine.relations import dereferenced
 from mono_dap.engine.types import Field, Method, Type
-from mono_dap.engine.values import Composite, Object, Unavailable, Value
+from mono_dap.engine.values import Value
 
 _THIS = Home(Slot(SlotKind.THIS))
 _THIS_FIELDS = ("<>4__this", "$this", "$VB$Me")
@@ -23,15 +23,6 @@ _CAPTURED = re.compile(r"\$VB\$Local_(\w+)|<(\w+)>(?:i__Field)?|(\w+)")
 _GENERATED_NAME = re.compile(r"CS\$|VB\$|[$<]|$")
 _QUERY_HOLDER = re.compile(r"<*>(?:h__TransparentIdentifier|__TranspIdent)")
 _FSHARP_STATE = ("pc", "current")
-
-
-class AwaitingFrame(ManagedFrame, frozen=True, kw_only=True):
-    """A suspended async method, which is on no stack.
-
-    `thread` and `handle` are those of a real frame: good for calls and statics, but not for slots.
-    """
-
-    machine: Value
 
 
 @lru_cache(maxsize=512)
@@ -202,42 +193,3 @@ def _scopes_by_use(method: Method) -> dict[str, range]:
         )
         for name, at in uses.items()
     }
-
-
-async def read_homes(engine: Engine, frame: ManagedFrame, homes: Sequence[Home]) -> list[Value]:
-    """One batch for the slots, then one for each level of closures."""
-    slots = list(dict.fromkeys(home.slot for home in homes))
-    if isinstance(frame, AwaitingFrame):
-        gone = Unavailable(frame.method.owner, "The variable is not kept across an await.")
-        found = [frame.machine if slot.kind is SlotKind.THIS else gone for slot in slots]
-    else:
-        found = await engine.read_slots(frame, slots) if slots else []
-    by_slot = dict(zip(slots, found, strict=True))
-    values = [by_slot[home.slot] for home in homes]
-    for level in range(max((len(home.path) for home in homes), default=0)):
-        pending = []
-        for index, (home, holder) in enumerate(zip(homes, values, strict=True)):
-            if level < len(home.path):
-                field = home.path[level]
-                if isinstance(holder, Composite) and field in holder.type.instance_fields:
-                    values[index] = holder.fields[holder.type.instance_fields.index(field)]
-                elif isinstance(holder, Object) and (real := _field_of(holder.type, field)):
-                    pending.append((index, holder, real))
-                else:
-                    reason = (
-                        holder.reason
-                        if isinstance(holder, Unavailable)
-                        else "The variable is not set up yet."
-                    )
-                    values[index] = Unavailable(field.type, reason)
-        read = (
-            await engine.read_fields([(holder, [field]) for _, holder, field in pending]) if pending else []
-        )
-        for (index, _, _), (value,) in zip(pending, read, strict=True):
-            values[index] = value
-    return values
-
-
-def _field_of(real: Type, field: Field) -> Field | None:
-    """In shared generic code the object may know type arguments that the frame does not."""
-    return next((each for each in real.instance_fields if each.definition is field.definition), None)

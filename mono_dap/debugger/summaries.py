@@ -10,8 +10,8 @@ from msgspec import structs
 from mono_dap.csharp.data import Made, integer
 from mono_dap.csharp.spelling import type_name
 from mono_dap.debugger.display import Format, display, plain_text
-from mono_dap.debugger.machines import field
 from mono_dap.debugger.members import attribute_of
+from mono_dap.debugger.reading import field
 from mono_dap.debugger.triggers import parse_log_message
 from mono_dap.engine.collections import collection_base, contents_of
 from mono_dap.engine.errors import DebugError, Disconnected, Unsupported

@@ -3,7 +3,8 @@
 from mono_dap.dap.client import Json
 from mono_dap.dap.registry import Arguments, request
 from mono_dap.dap.session import Session
-from mono_dap.debugger.exceptions import ExceptionDetails, ExceptionFilters, Filter, details_of
+from mono_dap.debugger.exception_details import ExceptionDetails, details_of
+from mono_dap.debugger.exceptions import ExceptionFilters, Filter
 from mono_dap.debugger.stack import Label, view_frame
 from mono_dap.debugger.watches import managed
 from mono_dap.engine.errors import DebugError
