@@ -158,9 +158,7 @@ def _layout(runtime: str) -> Finding:
 
 def _symbols(app: str) -> Finding:
     try:
-        assembly = Assembly.open(app)
-        if (symbols := assembly.symbols) is None:
-            raise SymbolError(assembly.symbols_problem)
+        symbols = Assembly.open(app).require_symbols()
         paths = [document.path for document in symbols.documents]
         absent = [
             each.path

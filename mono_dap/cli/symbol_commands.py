@@ -12,14 +12,7 @@ from typing import Any
 
 from mono_dap.cli import symbol_dump
 from mono_dap.cli.symbol_dump import method_name
-from mono_dap.symbols import Assembly, MethodDef, SequencePoint, SymbolError, Symbols
-
-
-def _symbols(path: str) -> Symbols:
-    assembly = Assembly.open(path)
-    if assembly.symbols is None:
-        raise SymbolError(assembly.symbols_problem)
-    return assembly.symbols
+from mono_dap.symbols import Assembly, MethodDef, SequencePoint, SymbolError
 
 
 def _write(pieces: Iterable[str]) -> None:
@@ -31,7 +24,7 @@ def _write(pieces: Iterable[str]) -> None:
 
 def dump(options: Namespace) -> None:
     gc.disable()  # All that is read stays in use, so collections would only take time.
-    content = symbol_dump.describe(_symbols(options.app))
+    content = symbol_dump.describe(Assembly.open(options.app).require_symbols())
     _write([json.dumps(content), "\n"] if options.json else symbol_dump.text(content))
 
 
@@ -48,7 +41,7 @@ def _place_text(place: dict[str, Any]) -> str:
 def resolve(options: Namespace) -> None:
     from mono_dap.symbols.paths import SourceMatcher
 
-    symbols, (path, line) = _symbols(options.app), options.place
+    symbols, (path, line) = Assembly.open(options.app).require_symbols(), options.place
     documents = SourceMatcher().documents(os.path.abspath(path) if os.path.exists(path) else path, symbols)
     if not documents:
         raise SymbolError(f"{options.app} was not built from {path}; `symbols dump` lists its source files.")
@@ -63,7 +56,7 @@ def resolve(options: Namespace) -> None:
 
 
 def locate(options: Namespace) -> None:
-    symbols, (token, offset) = _symbols(options.app), options.place
+    symbols, (token, offset) = Assembly.open(options.app).require_symbols(), options.place
     method = symbols.assembly.method(token)
     size = len(method.body.il) if method.body else 0
     if offset >= size:

@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterator
 
 from mono_dap.csharp.binding import meaning_of
+from mono_dap.csharp.members import searched
 from mono_dap.csharp.names import Names, Namespace, enclosing_types
 from mono_dap.csharp.place import Place
 from mono_dap.csharp.spelling import KEYWORDS
 from mono_dap.csharp.tree import Expression
 from mono_dap.engine.errors import DebugError
-from mono_dap.engine.relations import is_interface, properties, supertypes
+from mono_dap.engine.relations import properties
 from mono_dap.engine.types import Type
-from mono_dap.symbols import ElementType
 
 _TYPED = re.compile(r"(.*?)(\??\.\s*)?([\w$]*)", re.DOTALL)
 _KEYWORDS = (*KEYWORDS.values(), "true", "false", "null", "new", "typeof", "nameof", "sizeof", "default")
-_SPECIAL_NAME, _VISIBILITY_MASK, _PUBLIC = 0x800, 0x7, 0x1
 
 Candidate = tuple[str, str]
 """A name, and its kind in the protocol's words."""
@@ -77,8 +76,7 @@ def _after_dot(receiver: str, place: Place, exception: Type | None) -> Iterator[
 
 
 def _members(of: Type, place: Place, *, static: bool) -> Iterator[Candidate]:
-    owners = [*supertypes(of), of.system.primitive(ElementType.OBJECT)] if is_interface(of) else of.lineage()
-    for owner in owners:
+    for owner in searched(of):
         if definition := owner.definition:
             members = [
                 *((each.name, "field", each) for each in definition.fields),
@@ -87,11 +85,7 @@ def _members(of: Type, place: Place, *, static: bool) -> Iterator[Candidate]:
                     for each in properties(owner)
                     if not each.parameter_types
                 ),
-                *(
-                    (each.name, "method", each)
-                    for each in definition.methods
-                    if not each.flags & _SPECIAL_NAME
-                ),
+                *((each.name, "method", each) for each in definition.methods if not each.is_special_name),
             ]
             for name, kind, member in members:
                 if (
@@ -110,5 +104,5 @@ def _in_namespace(namespace: str, place: Place) -> Iterator[Candidate]:
             inner = (each.removeprefix(prefix) for each in assembly.namespaces if each.startswith(prefix))
             yield from ((each.partition(".")[0], "module") for each in inner)
             for each in assembly.types_in(namespace):
-                if module is place.module or each.flags & _VISIBILITY_MASK == _PUBLIC:
+                if module is place.module or each.is_public:
                     yield each.name.partition("`")[0], "class"

@@ -1,4 +1,4 @@
-"""Values that are made or taken apart on our side: strings, decimals, nullables and constants."""
+"""Values that are made or taken apart on our side: strings, decimals, dates, nullables and constants."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
 from decimal import Decimal
@@ -119,6 +119,11 @@ def from_decimal(of: Type, number: Decimal) -> Composite:
     # Mono's decimal has a fifth field, which overlays `lo` and `mid`.
     overlay = whole & (1 << 64) - 1
     return Composite(of, tuple(Primitive(f.type, numbers.get(f.name, overlay)) for f in of.instance_fields))
+
+
+def ticks_of(date_time: Value) -> int:
+    assert isinstance(date_time, Composite)
+    return integer(date_time.fields[0]) & (1 << 62) - 1  # The top bits hold its kind.
 
 
 def unwrapped(value: Value) -> Value:

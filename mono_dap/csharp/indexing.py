@@ -1,4 +1,4 @@
-"""Binds brackets: `^1`, ranges, pointers and spans here, and everything else as a member."""
+"""Binds brackets: `^1`, ranges and pointers here, and everything else as a member."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -37,7 +37,7 @@ def _is_from_end(syntax: Syntax) -> bool:
     return syntax.kind == "prefix_unary_expression" and syntax.tokens == ("^",)
 
 
-def _length(binder: "Binder", target: Expression) -> Expression:
+def _length(target: Expression) -> Expression:
     receiver = Receiver(target.type, target)
     for name in ("Length", "Count"):
         if (member := members.lookup(receiver, name, ())) and not isinstance(member, members.MethodGroup):
@@ -50,7 +50,7 @@ def _position(binder: "Binder", target: Expression, syntax: Syntax) -> Expressio
     number = implicitly(
         binder.value(syntax.children[0] if from_end else syntax), binder.system.primitive(E.I4)
     )
-    return operators.operate("-", [_length(binder, target), number], None) if from_end else number
+    return operators.operate("-", [_length(target), number], None) if from_end else number
 
 
 def _from_end(binder: "Binder", target: Expression, syntax: Syntax) -> Expression:
@@ -64,7 +64,7 @@ def _range(binder: "Binder", syntax: Syntax, target: Expression) -> Expression:
     if target.type.code not in (E.STRING, E.SZARRAY):
         raise CompileError(f"A range needs a string or an array, not {type_name(target.type)}.")
     bounds = [_position(binder, target, each) for each in syntax.children]
-    length = _length(binder, target)
+    length = _length(target)
     if syntax.text.startswith(".."):
         bounds.insert(0, tree.constant(Primitive(length.type, 0)))
     return tree.Perform(target.type, _slice, [target, length, *[*bounds, length][:2]])

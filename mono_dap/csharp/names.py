@@ -22,7 +22,6 @@ _USUAL_USINGS = (
     "System.Threading",
     "System.Threading.Tasks",
 )
-_VISIBILITY_MASK, _PUBLIC = 0x7, 0x1
 
 
 class Namespace(Struct, frozen=True):
@@ -131,9 +130,7 @@ class Names:
         for module in modules:
             found = self._system.find(module, namespace, _metadata_name(name, arguments))
             # The framework's internal types must not hide the user's, as its global `Locale` would.
-            if found and (
-                found[1].flags & _VISIBILITY_MASK == _PUBLIC or module is self._place.module or module.symbols
-            ):
+            if found and (found[1].is_public or module is self._place.module or module.symbols):
                 return self._system.named(*found, arguments)
         return None
 

@@ -120,9 +120,7 @@ class Runtime:
 
     async def call_changing(self, owner: Type, name: str, this: Value) -> tuple[Value, Value]:
         """Calls a method without arguments. Also gives `this` as it was left, which matters for a struct."""
-        outcome = await self._attempt(methods_named(owner, name)[0], this, (), True)
-        if isinstance(outcome, Object):
-            raise Thrown(type_name(outcome.type), await self._message(outcome))
+        outcome = await self.call_fully(methods_named(owner, name)[0], this, (), virtual=True)
         return usable(outcome.value), outcome.this or this
 
     def require_calls(self, what: str) -> None:

@@ -10,18 +10,23 @@ from mono_dap.engine.relations import generic
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Composite, Value
 
-_REST = 7
+REST = 7
+"""How many elements a tuple holds itself. The others are in a tuple in its last field."""
+
+
+def is_tuple(of: Type) -> bool:
+    return of.name.startswith("System.ValueTuple`")
 
 
 def element_types(of: Type) -> list[Type]:
     """Empty unless it is a tuple."""
-    if not of.name.startswith("System.ValueTuple`"):
+    if not is_tuple(of):
         return []
-    return [*of.arguments[:_REST], *(each for rest in of.arguments[_REST:] for each in element_types(rest))]
+    return [*of.arguments[:REST], *(each for rest in of.arguments[REST:] for each in element_types(rest))]
 
 
 def tuple_type(types: Sequence[Type]) -> Type:
-    arguments = [*types[:_REST], tuple_type(types[_REST:])] if len(types) > _REST else types
+    arguments = [*types[:REST], tuple_type(types[REST:])] if len(types) > REST else types
     return generic(types[0], "System", f"ValueTuple`{len(arguments)}", *arguments)
 
 
@@ -29,7 +34,15 @@ def elements(whole: Expression) -> list[Expression]:
     """Each evaluates `whole` anew."""
     fields = whole.type.instance_fields if element_types(whole.type) else ()
     reads: list[Expression] = [tree.FieldRead(field.type, whole, field) for field in fields]
-    return reads[:_REST] + [each for rest in reads[_REST:] for each in elements(rest)]
+    return reads[:REST] + [each for rest in reads[REST:] for each in elements(rest)]
+
+
+def tuple_items(value: Composite) -> list[Value]:
+    rest = value.fields[REST:]
+    return [
+        *value.fields[:REST],
+        *(tuple_items(rest[0]) if rest and isinstance(rest[0], Composite) else ()),
+    ]
 
 
 def literal(items: Sequence[Expression], names: tuple[str | None, ...] = ()) -> Expression:
@@ -38,6 +51,6 @@ def literal(items: Sequence[Expression], names: tuple[str | None, ...] = ()) -> 
 
 
 def _make(of: Type, *values: Value) -> Value:
-    if len(values) > _REST:
-        values = (*values[:_REST], _make(of.arguments[_REST], *values[_REST:]))
+    if len(values) > REST:
+        values = (*values[:REST], _make(of.arguments[REST], *values[REST:]))
     return Composite(of, tuple(map(wrapped, values, of.arguments)))

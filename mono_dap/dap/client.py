@@ -31,13 +31,16 @@ class Client(Arguments):
 
         return unquote(urlsplit(path).path)
 
+    def line_out(self, line: int) -> int:
+        return line - (not self.lines_start_at1)
+
     def span(self, line: int, column: int | None, end_line: int | None, end_column: int | None) -> Json:
         span = {
-            "line": line - (not self.lines_start_at1),
+            "line": self.line_out(line),
             "column": (column or 1) - (not self.columns_start_at1),
         }
         if end_line and end_column:
-            span["endLine"] = end_line - (not self.lines_start_at1)
+            span["endLine"] = self.line_out(end_line)
             span["endColumn"] = end_column - (not self.columns_start_at1)
         return span
 

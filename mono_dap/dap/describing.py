@@ -64,14 +64,14 @@ class Describer:
         elif placed and placed.is_bound:
             if (path := breakpoint.source or placed.path) and placed.line:
                 body["source"] = self.source(path)
-                body["line"] = self.client.span(placed.line, None, None, None)["line"]
+                body["line"] = self.client.line_out(placed.line)
             if isinstance(breakpoint.spot, AddressSpot):
                 body["instructionReference"] = hex(breakpoint.spot.address)
         else:
             body["reason"] = "failed" if breakpoint.refusal else "pending"
             if breakpoint.source:
                 body["source"] = self.source(breakpoint.source)
-                body["line"] = self.client.span(breakpoint.spec.line, None, None, None)["line"]
+                body["line"] = self.client.line_out(breakpoint.spec.line)
         if message:
             body["message"] = message
         return body

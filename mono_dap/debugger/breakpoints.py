@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _C_NAME = re.compile(r"\w+(::~?\w+)*")
 _PENDING = "It binds when one that does is loaded."
+_ORPHANED = "It belongs to a process that has ended."
 
 
 class Spec(Struct, frozen=True):
@@ -140,7 +141,7 @@ class Breakpoints:
         """Leaves every breakpoint as if no process had been seen."""
         self._target = None
         for breakpoint in (*self._groups.pop(Group.INSTRUCTIONS, ()), *self._groups.pop(Group.DATA, ())):
-            breakpoint.placed, breakpoint.refusal = None, "It belongs to a process that has ended."
+            breakpoint.placed, breakpoint.refusal = None, _ORPHANED
             breakpoint.message = breakpoint.refusal
             self._notify(BreakpointChanged(breakpoint))
         for breakpoint in self._all():
@@ -182,7 +183,7 @@ class Breakpoints:
                     await target.spots.release(dropped)
             elif source in (Group.INSTRUCTIONS, Group.DATA):
                 for breakpoint in fresh:
-                    breakpoint.trigger, breakpoint.refusal = None, "It belongs to a process that has ended."
+                    breakpoint.trigger, breakpoint.refusal = None, _ORPHANED
             for breakpoint in fresh:
                 breakpoint.message = self._explain(breakpoint)
             return now

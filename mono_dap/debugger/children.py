@@ -9,12 +9,13 @@ from msgspec import structs
 
 from mono_dap.csharp.data import Made, integer, unwrapped
 from mono_dap.csharp.spelling import identifier, quoted, type_name
+from mono_dap.csharp.tuples import REST, is_tuple, tuple_items
 from mono_dap.debugger.display import Format, display, is_scalar
 from mono_dap.debugger.inspector import Look
 from mono_dap.debugger.members import attribute_of, members_of, proxy_constructor
 from mono_dap.debugger.reading import field
 from mono_dap.debugger.rows import Container, Item, Row, attempt, group, then
-from mono_dap.debugger.summaries import Summarizer, is_tuple, tuple_items
+from mono_dap.debugger.summaries import Summarizer
 from mono_dap.debugger.variables import Statics, member_item
 from mono_dap.engine.collections import Contents, collection_base, contents_of
 from mono_dap.engine.errors import DebugError
@@ -57,7 +58,7 @@ def _memory(value: Value) -> int | Object | None:
 
 
 def _type_text(of: Type, names: tuple[str | None, ...]) -> str:
-    if not (names and is_tuple(of) and len(of.arguments) <= len(names) < 8):
+    if not (names and is_tuple(of) and len(of.arguments) <= len(names) <= REST):
         return type_name(of)
     pairs = zip(of.arguments, names, strict=False)
     return f"({', '.join(' '.join(filter(None, (type_name(each), name))) for each, name in pairs)})"
@@ -259,7 +260,7 @@ class _Parts(_OfItem):
             Item(
                 (item.tuple_names[n] if n < len(item.tuple_names) else None) or f"Item{n + 1}",
                 each,
-                then(item.path, ".Rest" * (n // 7) + f".Item{n % 7 + 1}"),
+                then(item.path, ".Rest" * (n // REST) + f".Item{n % REST + 1}"),
             )
             for n, each in enumerate(tuple_items(value))
         ]

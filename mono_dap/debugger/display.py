@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, structs
 
-from mono_dap.csharp.data import DECIMAL, decimal_text, integer, unwrapped
+from mono_dap.csharp.data import DECIMAL, decimal_text, integer, ticks_of, unwrapped
 from mono_dap.csharp.spelling import enum_names, join_pairs, quoted, real, type_name
 from mono_dap.engine.relations import underlying
 from mono_dap.engine.values import Array, Composite, Null, Primitive, String, Unavailable, Value
@@ -105,14 +105,9 @@ def _moment(ticks: int) -> str:
     return moment.isoformat(" ") + f".{fraction:07}".rstrip("0").rstrip(".")
 
 
-def _ticks(date_time: Value) -> int:
-    assert isinstance(date_time, Composite)
-    return integer(date_time.fields[0]) & (1 << 62) - 1  # The top bits hold its kind.
-
-
 def _date_time_offset(value: Composite) -> str:
     minutes = integer(value.fields[1])
-    local = _moment(_ticks(value.fields[0]) + minutes * 60 * _TICKS_PER_SECOND)
+    local = _moment(ticks_of(value.fields[0]) + minutes * 60 * _TICKS_PER_SECOND)
     return f"{local} {'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
 
 
@@ -130,7 +125,7 @@ def _guid(value: Composite) -> str:
 
 
 _STRUCTS: dict[str, Callable[[Composite], str]] = {
-    "System.DateTime": lambda value: _moment(_ticks(value)),
+    "System.DateTime": lambda value: _moment(ticks_of(value)),
     "System.DateTimeOffset": _date_time_offset,
     "System.Guid": _guid,
     "System.TimeSpan": _time_span,

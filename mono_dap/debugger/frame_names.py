@@ -13,7 +13,6 @@ _LOCAL_FUNCTION = re.compile(r"<(.+)>g__(.+?)(?:\||\d+_\d+$)")
 _LAMBDA = re.compile(r"<(.*)>[bm]__|_Lambda\$")
 _OUTER_METHOD = re.compile(r"<(.+)>c__")
 _ACCESSOR = re.compile(r"(get|set|add|remove)_(.+)")
-_SPECIAL_NAME = 0x800
 
 
 def shown_point(frame: ManagedFrame) -> SequencePoint | None:
@@ -61,7 +60,7 @@ def _name_parts(definition: MethodDef) -> list[str]:
             found = _OUTER_METHOD.match(holder.name)
             outer, holder = found[1] if found else "", holder.enclosing
         return [_plain(outer or "", definition), "lambda"]
-    if (match := _ACCESSOR.fullmatch(name)) and definition.flags & _SPECIAL_NAME:
+    if (match := _ACCESSOR.fullmatch(name)) and definition.is_special_name:
         return [match[2], match[1]]
     return [_plain(name, definition)]
 

@@ -12,6 +12,7 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.modules import Module
 from mono_dap.engine.types import Method, TypeSystem
 from mono_dap.symbols import MethodDef
+from mono_dap.symbols.trace_names import split_types
 
 _NAME = re.compile(r"(?:(?P<module>[^!()]+)!)?(?P<path>[^!()]+?)\s*(?:\((?P<parameters>.*)\))?", re.DOTALL)
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>|`\d+")
@@ -33,9 +34,10 @@ class FunctionName(Struct, frozen=True):
                 f"{text!r} is not a method's name: write Type.Method or Type.Method(int, string)."
             )
         listed = match["parameters"]
-        return cls(
-            match["module"], parts, None if listed is None else tuple(map(_parameter_type, _split(listed)))
-        )
+        if listed is None:
+            return cls(match["module"], parts, None)
+        parameters = split_types(listed) if listed.strip() else []
+        return cls(match["module"], parts, tuple(map(_parameter_type, parameters)))
 
     def find(self, module: Module, types: TypeSystem) -> list[tuple[Method, int]]:
         """Each method of this name, with the offset of its first statement."""
@@ -87,17 +89,6 @@ def _without_type_arguments(text: str) -> str:
     while count:
         text, count = _TYPE_ARGUMENTS.subn("", text)
     return text
-
-
-def _split(parameters: str) -> list[str]:
-    parts, depth = [""], 0
-    for character in parameters:
-        depth += (character in "<[(") - (character in ">])")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return parts if parameters.strip() else []
 
 
 def _parameter_type(parameter: str) -> str:

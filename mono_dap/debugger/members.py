@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from mono_dap.engine.relations import is_assignable, methods_named, properties
 from mono_dap.engine.types import Field, Method, Type
@@ -38,16 +38,7 @@ def members_of(of: Type, *, static: bool, raw: bool = False) -> tuple[Member, ..
         own = []
         for member, is_override in _declared(owner, static, raw):
             if not (member.is_property and member.name in overridden):
-                own.append(
-                    Member(
-                        member.name,
-                        member.source,
-                        member.is_property,
-                        member.is_public,
-                        member.is_root_hidden,
-                        member.name in taken,
-                    )
-                )
+                own.append(structs.replace(member, is_shadowed=member.name in taken))
             (overridden.add if is_override else overridden.discard)(member.name)
         taken.update(member.name for member in own)
         found[:0] = own

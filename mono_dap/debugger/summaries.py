@@ -9,6 +9,7 @@ from msgspec import structs
 
 from mono_dap.csharp.data import Made, integer
 from mono_dap.csharp.spelling import type_name
+from mono_dap.csharp.tuples import is_tuple, tuple_items
 from mono_dap.debugger.display import Format, display, plain_text
 from mono_dap.debugger.members import attribute_of
 from mono_dap.debugger.reading import field
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 _MAX_NESTING = 4
 _MAX_CHARACTERS = 1024
-_TUPLE_REST = 7
 # The first of these bits that a task's flags have tells its status.
 _TASK_STATES = {
     0x200000: "Faulted",
@@ -38,18 +38,6 @@ _TASK_STATES = {
 }
 
 _Style = Callable[["Summarizer", Value], Awaitable[str | None]]
-
-
-def tuple_items(value: Composite) -> list[Value]:
-    rest = value.fields[_TUPLE_REST:]
-    return [
-        *value.fields[:_TUPLE_REST],
-        *(tuple_items(rest[0]) if rest and isinstance(rest[0], Composite) else ()),
-    ]
-
-
-def is_tuple(of: Type) -> bool:
-    return of.name.startswith("System.ValueTuple`")
 
 
 class Summarizer:

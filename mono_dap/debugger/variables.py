@@ -6,13 +6,13 @@ from functools import partial
 from mono_dap.csharp.data import constant_of
 from mono_dap.csharp.place import Home, tuple_names
 from mono_dap.csharp.spelling import identifier, type_name
+from mono_dap.csharp.tuples import is_tuple
 from mono_dap.debugger.display import Format
 from mono_dap.debugger.inspector import Look
 from mono_dap.debugger.members import Member, members_of
 from mono_dap.debugger.reading import read_homes
 from mono_dap.debugger.rows import Container, Item, attempt
 from mono_dap.debugger.scopes import place_of
-from mono_dap.debugger.summaries import is_tuple
 from mono_dap.engine.relations import return_type
 from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Value

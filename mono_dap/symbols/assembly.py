@@ -148,6 +148,16 @@ class Assembly:
             return self.type(token_of("TypeDef", row))
         return self._forwarders.get((namespace, name))
 
+    def find_nested(self, namespace: str, outermost: str, inner: Iterable[str]) -> TypeDef | None:
+        """A type that is defined here, by its metadata name and those of the types around it."""
+        if not isinstance(found := self.find_type(namespace, outermost), TypeDef):
+            return None
+        for name in inner:
+            if (nested := next((each for each in found.nested if each.name == name), None)) is None:
+                return None
+            found = nested
+        return found
+
     @cached_property
     def namespaces(self) -> frozenset[str]:
         """The namespaces that directly hold a type that is defined or forwarded here."""
@@ -231,3 +241,9 @@ class Assembly:
     def symbols_problem(self) -> str | None:
         """One sentence with the cause and the fix, when `symbols` is None."""
         return found if isinstance(found := self._symbols_or_problem, str) else None
+
+    def require_symbols(self) -> Symbols:
+        """`symbols`, or a `SymbolError` that says why there are none."""
+        if isinstance(found := self._symbols_or_problem, str):
+            raise SymbolError(found)
+        return found

@@ -134,11 +134,8 @@ class _Arguments:
         if enum_name is not None:
             outer, *inner = enum_name.split("+")
             namespace, _, name = outer.rpartition(".")
-            found = self._assembly.find_type(namespace, name)
-            types = [] if found is None or isinstance(found, str) else [found]
-            for name in inner:
-                types = [nested for type_ in types[:1] for nested in type_.nested if nested.name == name]
-            for field in types[0].fields if types else ():
+            found = self._assembly.find_nested(namespace, name, inner)
+            for field in found.fields if found else ():
                 if not field.is_static:
                     return field.type
         return PRIMITIVES[self._foreign_enum]

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from mono_dap.symbols.assembly import Assembly
 
 _ACCESS_MASK, _PUBLIC, _STATIC = 0x7, 0x6, 0x10
-_INTERFACE = 0x20
+_PUBLIC_TYPE, _INTERFACE = 0x1, 0x20
 _LITERAL = 0x40
-_VIRTUAL, _NEW_SLOT, _ABSTRACT, _PINVOKE = 0x40, 0x100, 0x400, 0x2000
+_VIRTUAL, _NEW_SLOT, _ABSTRACT, _SPECIAL_NAME, _PINVOKE = 0x40, 0x100, 0x400, 0x800, 0x2000
 _CODE_TYPE_MASK = 0x3
 _OUT, _OPTIONAL, _HAS_DEFAULT = 0x2, 0x10, 0x1000
 _SETTER, _GETTER = 0x1, 0x2
@@ -111,6 +111,11 @@ class TypeDef(Definition):
     @cached_property
     def nested(self) -> tuple[TypeDef, ...]:
         return tuple(map(self._type, self.assembly.nested_rows.get(self._row, ())))
+
+    @property
+    def is_public(self) -> bool:
+        """Whether it is a top-level type that other assemblies can see."""
+        return self.flags & _ACCESS_MASK == _PUBLIC_TYPE
 
     @property
     def is_interface(self) -> bool:
@@ -203,6 +208,11 @@ class MethodDef(Member):
     @property
     def is_abstract(self) -> bool:
         return bool(self.flags & _ABSTRACT)
+
+    @property
+    def is_special_name(self) -> bool:
+        """Whether it is an accessor, an operator or a constructor."""
+        return bool(self.flags & _SPECIAL_NAME)
 
     @property
     def is_pinvoke(self) -> bool:

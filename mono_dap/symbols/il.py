@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dncil.cil.body.reader import CilMethodBodyReaderBytes
 from dncil.cil.error import MethodBodyFormatError
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from mono_dap.symbols.binary import corrupt
 from mono_dap.symbols.body import ClauseKind
@@ -99,15 +99,7 @@ def member(assembly: Assembly, token: int) -> MemberReference:
         target, target_row = METHOD_DEF_OR_REF.decode(metadata[table].cell(row, "Method"))
         generic = _member_in(assembly, target, target_row)
         arguments = signatures.type_list(metadata[table].cell(row, "Instantiation"))
-        return MemberReference(
-            generic.owner,
-            generic.name,
-            generic.type,
-            generic.parameters,
-            generic.has_this,
-            arguments,
-            generic.definition,
-        )
+        return structs.replace(generic, type_arguments=arguments)
     return _member_in(assembly, table, row)
 
 

@@ -24,9 +24,7 @@ _TOGGLE_HIDDEN = (mdb.EXTENDED, 1, mdb.NEGATE_HIDDEN)
 
 def convert_to_mdb(assembly: Assembly, path: str, *, force: bool = False) -> None:
     """Writes an assembly's Portable PDB as an MDB. The file appears whole or not at all."""
-    symbols = assembly.symbols
-    if symbols is None:
-        raise SymbolError(assembly.symbols_problem)
+    symbols = assembly.require_symbols()
     if symbols.format == "mdb":
         raise SymbolError(f"{assembly.label} has no Portable PDB to convert; its symbols are an MDB already.")
     check_destination(path, force=force)

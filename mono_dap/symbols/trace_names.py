@@ -52,7 +52,7 @@ class MethodIndex:
                 found += self._methods_of(type_).get(_open_method(name[dot.end() :]), ())
         if not parameters or " " in parameters.replace(", ", ","):
             return [method for method in found if _matches(_parameters(method), parameters)]
-        types = _split_types(parameters)
+        types = split_types(parameters)
         return [
             method
             for method in found
@@ -65,12 +65,8 @@ class MethodIndex:
             return None
         top, *nested = re.split(r"(?<!\\)[+/]", _TYPE_ARGUMENTS.split(text)[0])
         namespace, _, name = top.rpartition(".")
-        type_ = self._assembly.find_type(namespace, name.replace("\\", ""))
-        for name in nested:
-            if type_ is None or isinstance(type_, str):
-                break
-            type_ = next((each for each in type_.nested if each.name == name.replace("\\", "")), None)
-        return None if isinstance(type_, str) else type_
+        outermost, *inner = (each.replace("\\", "") for each in (name, *nested))
+        return self._assembly.find_nested(namespace, outermost, inner)
 
     def _methods_of(self, type_: TypeDef) -> dict[str, list[MethodDef]]:
         if type_ not in self._methods:
@@ -84,7 +80,10 @@ class MethodIndex:
 
 
 def state_machine_body(method: MethodDef) -> MethodDef | None:
-    """The MoveNext of an async method."""
+    """The MoveNext that Mono prints under a method's name.
+
+    Mono goes by this attribute alone, so an iterator's does not count, and an obfuscated one does.
+    """
     if not method.declaring_type.nested:
         return None
     for attribute in method.attributes:
@@ -128,10 +127,11 @@ def _fits_dump(type_: TypeSig, text: str) -> bool:
     return True
 
 
-def _split_types(text: str) -> list[str]:
+def split_types(text: str) -> list[str]:
+    """Splits a list of parameters at the commas that are outside brackets."""
     depth, types = 0, [""]
     for character in text:
-        depth += (character in "<[") - (character in ">]")
+        depth += (character in "<[(") - (character in ">])")
         if character == "," and not depth:
             types.append("")
         else:

@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from mono_dap.symbols.binary import SymbolError
 from mono_dap.symbols.trace_names import MethodIndex, state_machine_body
 
 if TYPE_CHECKING:
@@ -75,9 +74,7 @@ def _looks_live(heading: str, frames: list[str]) -> bool:
 
 class _Module:
     def __init__(self, assembly: Assembly):
-        if assembly.symbols is None:
-            raise SymbolError(assembly.symbols_problem)
-        self._symbols = assembly.symbols
+        self._symbols = assembly.require_symbols()
 
     @cached_property
     def _index(self) -> MethodIndex:

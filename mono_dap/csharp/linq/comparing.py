@@ -8,17 +8,17 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from mono_dap.csharp.anonymous import Anonymous
-from mono_dap.csharp.data import DECIMAL, Made, integer, to_decimal
+from mono_dap.csharp.data import DECIMAL, Made, integer, ticks_of, to_decimal
 from mono_dap.csharp.errors import Thrown
 from mono_dap.csharp.runtime import Runtime, usable
 from mono_dap.csharp.spelling import type_name
+from mono_dap.csharp.tuples import is_tuple
 from mono_dap.engine.relations import generic, is_assignable, methods_named, non_nullable, supertypes
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Composite, Null, Object, Primitive, String, Value
 from mono_dap.symbols import ElementType as E
 
 _GENERIC = "System.Collections.Generic"
-_TICKS = (1 << 62) - 1
 _PLAIN_TEXT = re.compile("[ 0-9A-Za-z]*")
 _met: WeakKeyDictionary[Runtime, dict[Hashable, list[Value]]] = WeakKeyDictionary()
 """The distinct values that each evaluation has had to compare by calls, by comparer and hash code."""
@@ -33,14 +33,10 @@ def _plain(value: Value) -> Any:
         if value.type.name == DECIMAL:
             return to_decimal(value)
         if value.type.name == "System.DateTime":
-            return integer(value.fields[0]) & _TICKS
+            return ticks_of(value)
         if value.type.name == "System.TimeSpan":
             return integer(value.fields[0])
     return None
-
-
-def _is_tuple(of: Type) -> bool:
-    return of.name.startswith("System.ValueTuple`")
 
 
 @lru_cache(maxsize=1024)
@@ -66,7 +62,7 @@ async def identity(runtime: Runtime, value: Value, of: Type, comparer: Value | N
             return _Same(value)
         types = value.type.members
         return value.type, *[await identity(runtime, each, types[name]) for name, each in value.members]
-    is_structural = _is_tuple(value.type) or value.type.name == "System.Guid"
+    is_structural = is_tuple(value.type) or value.type.name == "System.Guid"
     if isinstance(value, Composite) and (is_structural or not _has_own_equality(value.type)):
         pairs = zip(value.fields, value.type.instance_fields, strict=True)
         return value.type, *[await identity(runtime, usable(each), field.type) for each, field in pairs]
@@ -133,7 +129,7 @@ async def _default_ranks(runtime: Runtime, values: Sequence[Value], of: Type) ->
     if all(each.type is first.type for each in values):
         if _plain(first) is not None:
             return [_plain(each) for each in values]
-        if _is_tuple(first.type):
+        if is_tuple(first.type):
             rows = [each.fields for each in values if isinstance(each, Composite)]
             columns = [
                 await ranks(runtime, [usable(row[n]) for row in rows], field.type)

@@ -103,7 +103,7 @@ def _instruction(session: Session, each: Instruction, previous: Instruction | No
             row["instruction"] += f"    ; {listing_of(each.method.definition).stretch(each.il_offset)}"
     elif each.path and each.line:
         row["location"] = session.describer.source(each.path)
-        row["line"] = session.client.span(each.line, None, None, None)["line"]
+        row["line"] = session.client.line_out(each.line)
     return row
 
 
