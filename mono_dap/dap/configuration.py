@@ -1,21 +1,19 @@
 """A launch or attach configuration as an editor sends it."""
 
 import os
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from mono_dap.dap.client import Json
+from mono_dap.dap.redaction import without_secrets
 from mono_dap.dap.registry import convert
+from mono_dap.dap.session import Session
 from mono_dap.debugger.options import AttachOptions, LaunchOptions
 from mono_dap.engine.traffic import log
 
-if TYPE_CHECKING:
-    from mono_dap.dap.session import Session
-
 T = TypeVar("T", bound=LaunchOptions | AttachOptions)
 
-_MAX_LOGGED_DEPTH = 32
 _EDITORS_OWN = {
     *("type", "request", "name", "presentation", "preLaunchTask", "postDebugTask", "preRestartTask"),
     *("postRestartTask", "internalConsoleOptions", "debugServer", "serverReadyAction", "noDebug"),
@@ -23,7 +21,7 @@ _EDITORS_OWN = {
 }
 
 
-def configure(session: "Session", command: str, arguments: Json, kind: type[T]) -> T:
+def configure(session: Session, command: str, arguments: Json, kind: type[T]) -> T:
     """Reads the options, warns of unknown ones, and starts the log."""
     known = kind.__struct_encode_fields__
     for key in arguments:
@@ -49,26 +47,6 @@ def _as_text(arguments: Json) -> Json:
     if isinstance(given.get("env"), dict):
         given["env"] = {name: text(value) for name, value in given["env"].items()}
     return given
-
-
-def without_secrets(message: object) -> str:
-    """As JSON, with the values of environment variables left out, and what is nested very deeply."""
-
-    def hide(value: object, depth: int) -> object:
-        if not isinstance(value, dict | list):
-            return value
-        if depth == _MAX_LOGGED_DEPTH:
-            return "…"
-        if isinstance(value, list):
-            return [hide(inner, depth + 1) for inner in value]
-        return {
-            key: (dict.fromkeys(inner, "…") if isinstance(inner, dict) else "…")
-            if key == "env"
-            else hide(inner, depth + 1)
-            for key, inner in value.items()
-        }
-
-    return msgspec.json.encode(hide(message, 0)).decode()
 
 
 def _warning(key: str, known: tuple[str, ...]) -> str:

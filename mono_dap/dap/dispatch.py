@@ -14,9 +14,9 @@ import msgspec
 import trio
 
 from mono_dap.dap.client import Json
-from mono_dap.dap.configuration import without_secrets
 from mono_dap.dap.framing import Deframer, FramingError
 from mono_dap.dap.pending import Pending
+from mono_dap.dap.redaction import without_secrets
 from mono_dap.dap.registry import HANDLERS, convert
 from mono_dap.dap.session import Session
 from mono_dap.engine.errors import DebugError, describe

@@ -4,13 +4,13 @@ import msgspec
 import trio
 
 from mono_dap.dap.client import Client, Json
-from mono_dap.dap.configuration import without_secrets
 from mono_dap.dap.describing import Describer
 from mono_dap.dap.events import events_for
 from mono_dap.dap.framing import frame
 from mono_dap.dap.handles import Handles
 from mono_dap.dap.modules import ModuleList
 from mono_dap.dap.progress import Progress
+from mono_dap.dap.redaction import without_secrets
 from mono_dap.debugger.debugger import Debugger
 from mono_dap.debugger.notices import Notice, ProcessStarted, Stopped
 from mono_dap.debugger.rows import Expandable

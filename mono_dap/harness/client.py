@@ -10,6 +10,7 @@ from typing import Any, Self
 import msgspec
 
 from mono_dap.dap.framing import Deframer, FramingError, frame
+from mono_dap.dap.redaction import without_secrets
 from mono_dap.harness.errors import AdapterGone, RequestFailed, Timeout
 from mono_dap.harness.markers import StrPath
 from mono_dap.harness.transport import ProcessTransport, SocketTransport, Transport
@@ -126,8 +127,7 @@ class Client:
     def tail(self, count: int = _TAIL_MESSAGES) -> str:
         """The end of the transcript, one message to a line, without the values of `env`."""
         lines = (
-            ("-> " if sent else "<- ") + _encode(_without_env(each)).decode()
-            for sent, each in self.transcript[-count:]
+            ("-> " if sent else "<- ") + without_secrets(each) for sent, each in self.transcript[-count:]
         )
         return "\n".join(line if len(line) <= 1000 else line[:1000] + "..." for line in lines)
 
@@ -194,16 +194,6 @@ class Client:
         else:
             outcome = {"success": False, "message": f"This client does not support {command}."}
         self._post({"type": "response", "request_seq": seq, "command": command, **outcome})
-
-
-def _without_env(value: Any) -> Any:
-    """Transcripts end up in CI logs, and an environment may hold secrets."""
-    if not isinstance(value, dict):
-        return value
-    shown = {key: _without_env(each) for key, each in value.items()}
-    if env := value.get("env"):
-        shown["env"] = dict.fromkeys(env, "...") if isinstance(env, dict) else "..."
-    return shown
 
 
 def _reason(response: Json) -> str:

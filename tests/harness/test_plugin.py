@@ -34,7 +34,7 @@ def test_only_a_failure_shows_its_transcript(tmp_path):
     assert "1 failed, 2 passed" in report
     assert report.count("DAP transcript") == 1
     assert '"clientID":"from-the-failure"' in report
-    assert '"env":{"TOKEN":"..."}' in report
+    assert '"env":{"TOKEN":"…"}' in report
     assert "HUSH" not in report
 
 
