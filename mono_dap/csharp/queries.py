@@ -17,19 +17,16 @@ Scope = Mapping[str, Expression]
 
 def translate(binder: "Binder", syntax: Syntax) -> Expression:
     first, *clauses = syntax.children
-    query = _Query(binder, _source(binder, first, first.children[-1], {}), first["name"].name)
+    query = _Query(binder, _source(binder, first, binder.value(first.children[-1])), first["name"].name)
     for clause in clauses:
         query.add(clause, is_only=len(clauses) == 1)
     return query.source
 
 
-def _source(binder: "Binder", clause: Syntax, syntax: Syntax, names: Scope) -> Expression:
-    source = binder.value_with(syntax, names)
-    return (
-        access.call(binder, source, "Cast", [], [binder.type(clause["type"])])
-        if "type" in clause.fields
-        else source
-    )
+def _source(binder: "Binder", clause: Syntax, source: Expression) -> Expression:
+    if "type" not in clause.fields:
+        return source
+    return access.call(binder, source, "Cast", [], [binder.type(clause["type"])])
 
 
 class _Query:
@@ -67,7 +64,7 @@ class _Query:
                 self._call("Select", extend)
                 self._names = [*self._names, name]
             case "from_clause":
-                inner = self._over(lambda scope: _source(binder, clause, parts[-1], scope))
+                inner = self._over(lambda scope: _source(binder, clause, binder.value_with(parts[-1], scope)))
                 self._pair("SelectMany", clause["name"].name, inner)
             case "join_clause":
                 into = parts[-1] if parts[-1].kind == "join_into_clause" else None
@@ -75,7 +72,7 @@ class _Query:
                 inner_key = function(
                     self.source.type, 1, lambda each: binder.value_with(right, {variable.name: each})
                 )
-                arguments = (_source(binder, clause, other, {}), self._lambda(left), inner_key)
+                arguments = (_source(binder, clause, binder.value(other)), self._lambda(left), inner_key)
                 self._pair(
                     "GroupJoin" if into else "Join", (into.children[0] if into else variable).name, *arguments
                 )

@@ -18,6 +18,7 @@ other is { } → false
 double.NaN is Missing → true
 ratio is NotNaN → true
 words.Any(each => each is string count) ? count : 0 → 7
+(from n in (numbers is var all ? all : null) select all.Length).Sum() → 16
 count is argument → !needs a constant
 count switch { < 5 => "few", int k when k > 6 => "many", _ => "some" } → "many"
 boxed switch { string => 1, int => 2L } → 2
