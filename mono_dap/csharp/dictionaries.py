@@ -39,9 +39,13 @@ async def of_dictionary(
         return None
     found = None
     if isinstance(buckets, Array) and isinstance(entries, Array):
+        assert entries.type.element
+        # .NET's own class library hashes, and marks free entries, in other ways.
+        if not (hashes := field_named(entries.type.element, "hashCode")) or hashes.type.code != E.I4:
+            return None
         code = underlying(arguments[0].type).code
         if isinstance(key, int) and code not in _FOLDED:
-            found = await _follow(runtime, buckets, entries, key, code)
+            found = await _follow(runtime, buckets, entries, integer(count), key, code)
         elif runtime.engine.can_call and integer(count) > _PAGE:
             return None
         else:
@@ -53,18 +57,22 @@ async def of_dictionary(
     return boolean(count.type, False)
 
 
-async def _follow(runtime: Runtime, buckets: Array, entries: Array, key: int, code: E) -> _Entry | None:
-    hashed = (key ^ key >> 32 if code in (E.I8, E.U8) else key) & _MASK
-    (head,) = await runtime.engine.read_elements(buckets, hashed % buckets.count, 1)
-    position = integer(head) - 1
-    # A race in the program can leave a chain in a loop.
-    for _ in range(entries.count):
-        if position < 0:
-            break
-        (entry,) = await _entries(runtime, entries, position, 1)
-        if integer(entry["key"]) == key:
-            return entry
-        position = integer(entry["next"])
+async def _follow(
+    runtime: Runtime, buckets: Array, entries: Array, count: int, key: int, code: E
+) -> _Entry | None:
+    bucket = ((key ^ key >> 32 if code in (E.I8, E.U8) else key) & _MASK) % buckets.count
+    (head,) = await runtime.engine.read_elements(buckets, bucket, 1)
+    # A bucket counts entries from 1 since Mono 6, and from 0 before.
+    for position in (integer(head) - 1, integer(head)):
+        seen = set()  # A race in the program can leave a chain in a loop.
+        while 0 <= position < count and position not in seen:
+            seen.add(position)
+            (entry,) = await _entries(runtime, entries, position, 1)
+            if integer(entry["hashCode"]) < 0 or integer(entry["hashCode"]) % buckets.count != bucket:
+                break
+            if integer(entry["key"]) == key:
+                return entry
+            position = integer(entry["next"])
     return None
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from mono_dap.csharp import tree
 from mono_dap.csharp.data import wrapped
+from mono_dap.csharp.errors import CompileError
 from mono_dap.csharp.tree import Expression
 from mono_dap.engine.relations import generic
 from mono_dap.engine.types import Type
@@ -27,7 +28,10 @@ def element_types(of: Type) -> list[Type]:
 
 def tuple_type(types: Sequence[Type]) -> Type:
     arguments = [*types[:REST], tuple_type(types[REST:])] if len(types) > REST else types
-    return generic(types[0], "System", f"ValueTuple`{len(arguments)}", *arguments)
+    found = generic(types[0], "System", f"ValueTuple`{len(arguments)}", *arguments)
+    if found.definition is None:
+        raise CompileError("This runtime's core library has no tuples: they need Mono 5 or newer.")
+    return found
 
 
 def elements(whole: Expression) -> list[Expression]:

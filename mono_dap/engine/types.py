@@ -286,13 +286,8 @@ class TypeSystem:
         home = module if signature.scope is None else self.module_named(signature.scope)
         # The runtime resolves a facade's types without always loading the facade itself.
         found = self.find(home or self.corlib, signature.namespace, outermost)
-        if found is not None:
-            definition: TypeDef | None = found[1]
-            for name in inner:
-                nested = definition.nested if definition else ()
-                definition = next((candidate for candidate in nested if candidate.name == name), None)
-            if definition is not None:
-                return self.named(found[0], definition, arguments)
+        if found is not None and (definition := found[1].descendant(inner)) is not None:
+            return self.named(found[0], definition, arguments)
         return self.unknown(".".join(filter(None, (signature.namespace, "+".join(signature.path)))))
 
     def _derived(self, code: ElementType, element: Type, suffix: str, rank: int = 0) -> Type:

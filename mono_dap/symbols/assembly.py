@@ -150,13 +150,8 @@ class Assembly:
 
     def find_nested(self, namespace: str, outermost: str, inner: Iterable[str]) -> TypeDef | None:
         """A type that is defined here, by its metadata name and those of the types around it."""
-        if not isinstance(found := self.find_type(namespace, outermost), TypeDef):
-            return None
-        for name in inner:
-            if (nested := next((each for each in found.nested if each.name == name), None)) is None:
-                return None
-            found = nested
-        return found
+        found = self.find_type(namespace, outermost)
+        return found.descendant(inner) if isinstance(found, TypeDef) else None
 
     @cached_property
     def namespaces(self) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -111,6 +112,13 @@ class TypeDef(Definition):
     @cached_property
     def nested(self) -> tuple[TypeDef, ...]:
         return tuple(map(self._type, self.assembly.nested_rows.get(self._row, ())))
+
+    def descendant(self, names: Iterable[str]) -> TypeDef | None:
+        """The type that a path of nested types' names leads to."""
+        found: TypeDef | None = self
+        for name in names:
+            found = found and next((each for each in found.nested if each.name == name), None)
+        return found
 
     @property
     def is_public(self) -> bool:

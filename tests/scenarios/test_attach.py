@@ -223,6 +223,8 @@ CALLS = [
     ("mood = Wild()", "Wild", 54),
     ("Show(Wild())", '"Wild"', 42),
     ("new TimeSpan(1, 2, 3).Minutes", "2", 42),
+    ("squares[2] + squares[5]", "29", 42),
+    ("squares.ContainsKey(3) || squares.ContainsKey(0)", "false", 42),
 ]
 
 

@@ -1,5 +1,6 @@
 // What agents of different ages treat differently.
 using System;
+using System.Collections.Generic;
 
 class Outer<T>
 {
@@ -11,6 +12,7 @@ static class Versions
     static int number = 5;
     static string text = "five";
     static Outer<int>.Mood mood;
+    static Dictionary<int, int> squares = new Dictionary<int, int> { { 2, 4 }, { 3, 9 }, { 5, 25 } };
 
     static int OrNine(int? given) => given ?? 9;
     static ref int Number() => ref number;
@@ -21,6 +23,7 @@ static class Versions
 
     static int Main()
     {
+        squares.Remove(3);
         Console.Write("name> ");
         string line = Console.ReadLine();
         return OrNine(null); // @ready
