@@ -1,6 +1,7 @@
 """Print what every thread of a running Mono process, or of a core file, is doing."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -27,6 +28,9 @@ def execute(options: argparse.Namespace) -> int:
     from mono_dap.engine.errors import DebugError
     from mono_dap.engine.native import dumping
 
+    # Names come from the process, and need not be text in our encoding, or in any.
+    assert isinstance(sys.stdout, io.TextIOWrapper)
+    sys.stdout.reconfigure(errors="backslashreplace")
     search_paths = tuple(options.symbol_search_path)
     try:
         with ExitStack() as files:

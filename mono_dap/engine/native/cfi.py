@@ -57,7 +57,7 @@ class Rules(Struct, frozen=True):
                 found.pop(number, None)
             else:
                 found[number] = value
-        return found if amd64.DWARF_RETURN_ADDRESS in found else None
+        return found if amd64.DWARF_RETURN_ADDRESS in found and amd64.DWARF_STACK_POINTER in found else None
 
 
 def run(program: bytes, offset: int, *, prelude: bytes = b"") -> tuple[Place, dict[int, Place]]:

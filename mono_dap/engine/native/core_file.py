@@ -1,31 +1,53 @@
-"""A core file as a process: its memory, its threads, and the files that it had mapped."""
+"""A core file as a process: its memory, its threads, and the files that it had mapped.
+
+The headers are unpacked here because pyelftools trusts their counts, and a damaged one takes all memory.
+"""
 
 import os
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from itertools import pairwise
 from struct import Struct
-from typing import Any
+from typing import NamedTuple
 
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
-from elftools.elf.segments import NoteSegment
 from msgspec import Struct as Record
 
 from mono_dap.engine.errors import DebugError, Unsupported
 from mono_dap.engine.native.linux import Mapping, binary_among
 from mono_dap.engine.native.runtime import amd64
-from mono_dap.engine.native.runtime.memory import BadMemory
+from mono_dap.engine.native.runtime.memory import MAX_READ, BadMemory
 from mono_dap.engine.native.runtime.mono import MARKER_SYMBOL, UnknownRuntime
 
+_MAGIC = b"\x7fELF"
+_FILE_HEADER = Struct("<6s10xHH12xQQ6xHH6x")
+"""e_ident's start, e_type, e_machine, e_phoff, e_shoff, e_phentsize, e_phnum."""
+_CORE = 4
+_MANY_SEGMENTS, _TRUE_COUNT = 0xFFFF, 44
+"""With this e_phnum, the count is at this offset in the first section header."""
+_SEGMENT = Struct("<IIQQ8xQQ8x")
+_LOAD, _NOTES = 1, 4
+_NOTE = Struct("<III")
+"""n_namesz, n_descsz, n_type."""
+_NT_PRSTATUS, _NT_AUXV, _NT_SIGINFO, _NT_FILE = 1, 6, 0x53494749, 0x46494C45
+_FILES, _FILE = Struct("<QQ"), Struct("<QQQ")
+"""NT_FILE: a count and a page size, then each mapping's start, end and first page, then their paths."""
+_MAX_OFFSET = 1 << 62
 _STATUS = Struct("<12xh18xi76x")
 """The start of NT_PRSTATUS: the signal and the thread's id. The registers follow."""
 _AUXILIARY = Struct("<QQ")
 _ENTRY_POINT = 9
-_NOTE_HEADER_SIZE = 20
-"""Three lengths and the name CORE."""
 _PAGE = 4096
 _EXECUTABLE = 1
+
+
+class _Segment(NamedTuple):
+    type: int
+    flags: int
+    offset: int
+    address: int
+    file_size: int
+    memory_size: int
 
 
 class CoreThread(Record):
@@ -54,11 +76,10 @@ class CoreFile:
             if not os.path.isfile(path):
                 raise DebugError(f"There is no core file {path}: check its path.")
             self.file = files.enter_context(open(path, "rb"))  # noqa: SIM115
-            self._parse(ELFFile(self.file))
+            self._size = os.fstat(self.file.fileno()).st_size
+            self._parse()
         except OSError as error:
             raise DebugError(f"Cannot read the core file {path}: {error.strerror}.") from None
-        except (ELFError, ValueError, OverflowError):
-            raise self._not_a_core() from None
         runtime = binary_among(self._mappings, self.file_of, MARKER_SYMBOL, files, set())
         if runtime is None:
             raise self._no_runtime()
@@ -105,7 +126,7 @@ class CoreFile:
         if not mapping.start <= address < mapping.end or (opened := self._open(mapping.path)) is None:
             return b""
         offset = self._file_offsets[mapping] + address - mapping.start
-        return os.pread(opened[1], min(size, mapping.end - address), offset)
+        return os.pread(opened[1], min(size, mapping.end - address), offset) if offset < _MAX_OFFSET else b""
 
     def _open(self, path: str) -> tuple[str, int] | None:
         """A core has the first page of each ELF file, with its build id. Other files cannot be checked."""
@@ -123,55 +144,106 @@ class CoreFile:
                         break
         return self._opened.get(path)
 
-    def _parse(self, elf: ELFFile) -> None:
-        if elf["e_type"] != "ET_CORE":
-            raise self._not_a_core()
-        if elf["e_machine"] != amd64.ELF_MACHINE_NAME:
-            raise UnknownRuntime("it is built for another CPU")
-        segments = list(elf.iter_segments())
-        if any(each["p_offset"] + each["p_filesz"] > elf.stream_len for each in segments if each["p_filesz"]):
-            raise DebugError(f"The core file {self.path} is cut short: raise `ulimit -c`, or copy it again.")
-        loads = [each for each in segments if each["p_type"] == "PT_LOAD"]
-        self._segments = sorted((each["p_vaddr"], each["p_filesz"], each["p_offset"]) for each in loads)
+    def _parse(self) -> None:
+        segments = self._read_segments()
+        loads = [each for each in segments if each.type == _LOAD]
+        stored = sorted((each.offset, each.file_size) for each in segments if each.file_size)
+        if any(offset + size > self._size for offset, size in stored):
+            raise self._cut_short()
+        self._segments = sorted((each.address, each.file_size, each.offset) for each in loads)
+        if _overlap(stored) or _overlap([(address, size) for address, size, _ in self._segments if size]):
+            raise self._damaged("its segments overlap")
         for segment in segments:
-            for note in segment.iter_notes() if isinstance(segment, NoteSegment) else ():
-                self._take_note(note)
-        if not (self.threads and self._segments and self._file_offsets):
-            raise self._not_a_core()
+            if segment.type == _NOTES:
+                self._read_notes(segment.offset, segment.offset + segment.file_size)
+        parts = {"threads": self.threads, "memory": loads, "list of mapped files": self._file_offsets}
+        for name, found in parts.items():
+            if not found:
+                raise self._damaged(f"it has no {name}")
+        if len({thread.id for thread in self.threads if thread.id > 0}) < len(self.threads):
+            raise self._damaged("its threads' ids are wrong")
         starts = {mapping.start for mapping in self._file_offsets}
         self._mappings = sorted(
             (*self._file_offsets, *self._anonymous(loads, starts)), key=lambda mapping: mapping.start
         )
 
-    def _anonymous(self, loads: list[Any], file_starts: set[int]) -> Iterator[Mapping]:
-        for load in loads:
-            if (start := load["p_vaddr"]) not in file_starts:
-                is_code = bool(load["p_flags"] & _EXECUTABLE)
-                name = "[vdso]" if is_code and self._dumped(start, 4) == b"\x7fELF" else ""
-                yield Mapping(start, start + load["p_memsz"], is_code, name)
+    def _stored(self, offset: int, size: int) -> bytes:
+        if offset + size > self._size:
+            raise self._cut_short()
+        if size > MAX_READ:
+            raise self._damaged("a header is too long")
+        return os.pread(self.file.fileno(), size, offset)
 
-    def _take_note(self, note: Any) -> None:
-        data = note["n_descdata"]
-        match note["n_type"]:
-            case "NT_PRSTATUS" if len(data) >= _STATUS.size + amd64.KERNEL_REGISTERS.size:
-                signal, thread = _STATUS.unpack_from(data)
-                offset = note["n_offset"] + _NOTE_HEADER_SIZE + _STATUS.size
-                self.threads.append(
-                    CoreThread(thread, signal, amd64.kernel_registers(data[_STATUS.size :]), offset)
-                )
-            case "NT_SIGINFO":
-                self.signal_details = self.signal_details or data
-            case "NT_AUXV" if len(data) % _AUXILIARY.size == 0:
-                self._entry = dict(_AUXILIARY.iter_unpack(data)).get(_ENTRY_POINT, 0)
-            case "NT_FILE":
-                files = note["n_desc"]
-                for entry, name in zip(files.Elf_Nt_File_Entry, files.filename, strict=True):
-                    # The note does not say which parts hold code.
-                    mapping = Mapping(entry.vm_start, entry.vm_end, True, os.fsdecode(name))
-                    self._file_offsets[mapping] = entry.page_offset * files.page_size
+    def _read_segments(self) -> list[_Segment]:
+        if self._stored(0, len(_MAGIC)) != _MAGIC:
+            raise self._not_a_core()
+        header = _FILE_HEADER.unpack(self._stored(0, _FILE_HEADER.size))
+        identity, kind, machine, table, sections, entry_size, count = header
+        if kind != _CORE:
+            raise self._not_a_core()
+        if machine != amd64.ELF_MACHINE:
+            raise UnknownRuntime("it is built for another CPU")
+        if identity != _MAGIC + b"\x02\x01" or entry_size != _SEGMENT.size:  # 64 bits, little-endian
+            raise self._damaged("its ELF header is wrong")
+        if count == _MANY_SEGMENTS:
+            count = int.from_bytes(self._stored(sections + _TRUE_COUNT, 4), "little")
+        return list(map(_Segment._make, _SEGMENT.iter_unpack(self._stored(table, count * _SEGMENT.size))))
+
+    def _anonymous(self, loads: list[_Segment], file_starts: set[int]) -> Iterator[Mapping]:
+        for load in loads:
+            if (start := load.address) not in file_starts:
+                is_code = bool(load.flags & _EXECUTABLE)
+                name = "[vdso]" if is_code and self._dumped(start, len(_MAGIC)) == _MAGIC else ""
+                yield Mapping(start, start + load.memory_size, is_code, name)
+
+    def _read_notes(self, position: int, end: int) -> None:
+        while position + _NOTE.size <= end:
+            name_size, size, kind = _NOTE.unpack(self._stored(position, _NOTE.size))
+            name = position + _NOTE.size
+            start = name + name_size + -name_size % 4
+            if not name_size or start + size > end:
+                raise self._damaged("a note has a wrong length")
+            if self._stored(name, name_size) == b"CORE\0":
+                self._take_note(kind, self._stored(start, size), start)
+            position = start + size + -size % 4
+
+    def _take_note(self, kind: int, data: bytes, offset: int) -> None:
+        if kind == _NT_PRSTATUS:
+            if len(data) < _STATUS.size + amd64.KERNEL_REGISTERS.size:
+                raise self._damaged("a thread's registers are missing")
+            signal, thread = _STATUS.unpack_from(data)
+            registers = amd64.kernel_registers(data[_STATUS.size :])
+            self.threads.append(CoreThread(thread, signal, registers, offset + _STATUS.size))
+        elif kind == _NT_SIGINFO:
+            self.signal_details = self.signal_details or data
+        elif kind == _NT_AUXV and len(data) % _AUXILIARY.size == 0:
+            self._entry = dict(_AUXILIARY.iter_unpack(data)).get(_ENTRY_POINT, 0)
+        elif kind == _NT_FILE and len(data) >= _FILES.size:
+            self._take_files(data)
+
+    def _take_files(self, data: bytes) -> None:
+        wrong = self._damaged("its list of mapped files is wrong")
+        count, page_size = _FILES.unpack_from(data)
+        paths_start = _FILES.size + count * _FILE.size
+        paths = data[paths_start:].split(b"\0")[:-1]
+        if len(paths) != count:
+            raise wrong
+        for (start, end, page), path in zip(
+            _FILE.iter_unpack(data[_FILES.size : paths_start]), paths, strict=True
+        ):
+            if start >= end:
+                raise wrong
+            # The note does not say which parts hold code.
+            self._file_offsets[Mapping(start, end, True, os.fsdecode(path))] = page * page_size
 
     def _not_a_core(self) -> DebugError:
         return DebugError(f"{self.path} is not a core file of a Linux process: give one, uncompressed.")
+
+    def _cut_short(self) -> DebugError:
+        return DebugError(f"The core file {self.path} is cut short: raise `ulimit -c`, or copy it again.")
+
+    def _damaged(self, how: str) -> DebugError:
+        return DebugError(f"The core file {self.path} is damaged ({how}): copy it again, or take another.")
 
     def _no_runtime(self) -> DebugError:
         for mapping in self._file_offsets:
@@ -184,3 +256,8 @@ class CoreFile:
                     " add a folder with the build that ran to symbolSearchPaths."
                 )
         return DebugError(f"{self.path} is the core of a program that did not run Mono: open it in gdb.")
+
+
+def _overlap(spans: list[tuple[int, int]]) -> bool:
+    """`spans` are starts and sizes, in order."""
+    return any(start + size > following for (start, size), (following, _) in pairwise(spans))

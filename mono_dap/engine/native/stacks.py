@@ -1,6 +1,7 @@
 """Threads' stacks and the variables in them, read once for each stop."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import trio
 
@@ -25,6 +26,9 @@ from mono_dap.symbols import ElementType
 _MAX_INSTANTIATED = 256
 """How many frames of shared generic code, from the top, get their type arguments looked up."""
 _MAX_FRAME_SIZE = 1 << 20
+_FIRST_FRAMES, _GROWTH = 1000, 10
+"""A stack is asked for in growing parts, since a debugger that has lost its way never finds the end."""
+_LOST = "[the stack cannot be followed beyond this frame]"
 
 
 class Activation:
@@ -145,6 +149,8 @@ class Stacks:
         runtime = self._process.runtime
         for level, activation in enumerate(await self.activations(thread)):
             native, body = activation.native, activation.body
+            if native.function is _LOST:
+                return [*frames, *foreign, ForeignFrame(number, level, _LOST, native.address)]
             if body is None:
                 if runtime.start <= native.address < runtime.end:
                     foreign.clear()  # What the runtime has called is as much its own business as itself.
@@ -238,7 +244,7 @@ class Stacks:
         while True:
             (registers,) = await self.registers(thread, [level])
             self._descriptions.describe(self._pointed_into(registers[amd64.STACK_POINTER]))
-            natives = await self._backend.backtrace(thread, self._limits.get(thread, MAX_FRAMES))
+            natives = await self._backtrace(thread)
             self._descriptions.settled()
             # The scan misses the top frame, and the thread's own stack if a signal handler runs on another.
             for level, native in enumerate(natives):
@@ -247,6 +253,30 @@ class Stacks:
                     break
             else:
                 return natives
+
+    async def _backtrace(self, thread: int) -> list[NativeFrame]:
+        """Ends at a return address that is not in code.
+
+        Past one, gdb takes every word for a frame, and so finds calls that have long returned.
+        """
+        limit, count = self._limits.get(thread, MAX_FRAMES), _FIRST_FRAMES
+        while True:
+            natives = await self._backend.backtrace(thread, min(count, limit))
+            is_code = cache(self._is_code)
+            for level, native in enumerate(natives):
+                if level and not (native.function or native.library or is_code(native.address - 1)):
+                    return [*natives[:level], NativeFrame(native.address, _LOST)]
+            if len(natives) < count or count >= limit:
+                return natives
+            count *= _GROWTH
+
+    def _is_code(self, address: int) -> bool:
+        runtime = self._process.runtime
+        return (
+            runtime.start <= address < runtime.end
+            or self._reader.code.find(address) is not None
+            or any(m.executable and m.start <= address < m.end for m in self._process.mappings())
+        )
 
     def _pointed_into(self, stack_pointer: int) -> set[Body]:
         mappings = self._process.mappings()

@@ -55,6 +55,7 @@ class Walker:
     def walk(self, registers: Mapping[str, int], load: Load) -> tuple[list[Walked], bool]:
         """The frames, innermost first, and whether they reach the thread's start."""
         frames = [Walked(_numbered(registers), False)]
+        signal_frames: set[int] = set()
         with suppress(BadMemory):
             while len(frames) < MAX_FRAMES:
                 frame = frames[-1]
@@ -62,12 +63,17 @@ class Walker:
                 if rules is None or rules.is_outermost:
                     return frames, rules is not None
                 caller = rules.caller(frame.registers, load)
-                if caller is None or not (rules.is_signal_frame or caller[_SP] > frame.registers[_SP]):
+                top = frame.registers[_SP]
+                if caller is None or top in signal_frames:
                     break
                 if rules.is_signal_frame:
-                    frames.append(Walked(caller, False, Interruption(frame.registers[_SP])))
-                else:
+                    # Only these may lead down, to another stack, so every cycle passes through one.
+                    signal_frames.add(top)
+                    frames.append(Walked(caller, False, Interruption(top)))
+                elif caller[_SP] > top:
                     frames.append(self._faulted(frame, caller) or Walked(caller, True))
+                else:
+                    break
         return frames, False
 
     def _rules_at(self, address: int) -> cfi.Rules | None:

@@ -9,7 +9,6 @@ from msgspec import Struct
 from mono_dap.engine.native.runtime.layout import AgentCallbacks, Method
 
 ELF_MACHINE = 62
-ELF_MACHINE_NAME = "EM_X86_64"
 
 REGISTERS = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16)))
 """In the hardware's order, which is how Mono numbers them."""
