@@ -27,6 +27,7 @@ class Terminal:
         self._run = run
         self._external = external
         self._title = title
+        self._is_open = False
         self._channel: trio.socket.SocketType | None = None
         self._received = b""
 
@@ -43,6 +44,11 @@ class Terminal:
             if isinstance(answer := await self._answer(), int):
                 return answer
             raise DebugError(answer or "The terminal closed before the program started.")
+        if not self._is_open:
+            raise DebugError(
+                f"The editor did not answer runInTerminal within {_START_SECONDS} s: "
+                'use "console": "internalConsole".'
+            )
         raise DebugError(
             f"The editor's terminal did not start the program within {_START_SECONDS} s: "
             'look there for the reason, or use "console": "internalConsole".'
@@ -61,6 +67,7 @@ class Terminal:
             listener.listen()
             arguments = [sys.executable, "-I", "-S", launcher.__file__, path]
             await self._run(arguments, os.path.abspath(cwd), self._title, self._external)
+            self._is_open = True
             channel, _ = await listener.accept()
             return channel
 

@@ -100,6 +100,10 @@ def _serve(path: str) -> int:
         return 1
     if fds:
         os.close(order["inherited_fd"])
+    # Ctrl-Z suspends us with the program. The kernel wakes us when the adapter speaks or dies.
+    fcntl.fcntl(channel, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(channel, fcntl.F_SETSIG, signal.SIGCONT)
+    fcntl.fcntl(channel, fcntl.F_SETFL, os.O_ASYNC)
     channel.sendall(b"%d\n" % process.pid)
     watched = [channel.fileno(), os.pidfd_open(process.pid)]
     while channel.fileno() in select.select(watched, [], [])[0]:

@@ -12,6 +12,7 @@ import select
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -37,7 +38,12 @@ SETUPS = {
     "port_mixed": ("port", "mixed", "gdb"),
     "pid_gdb": ("processId", "native", "gdb"),
     "pid_lldb": ("processId", "native", "lldb"),
+    "terminal_soft": ("terminal", "soft", None),
+    "terminal_mixed": ("terminal", "mixed", "gdb"),
+    "terminal_gdb": ("terminal", "native", "gdb"),
+    "terminal_lldb": ("terminal", "native", "lldb"),
 }
+LAUNCHES = ("launch", "terminal")
 STAGES = ("starting", "running", "stopped", "frozen", "calling", "detaching")
 """Frozen is a native stop in a session that has an agent too."""
 OWN_DOING = ("exit", "crash", "overflow")
@@ -53,8 +59,9 @@ FAULTS = {
     "unread": lambda trial: trial.stop_reading(),
     "sigterm": lambda trial: trial.adapter.terminate(),
     "sigkill": lambda trial: trial.adapter.kill(),
+    "terminal_closes": lambda trial: trial.terminal.close(),
 }
-FATAL = (*OWN_DOING, "killed")
+FATAL = (*OWN_DOING, "killed", "terminal_closes")
 ENDS_ADAPTER = ("stdin_closed", "stdout_closed", "unread", "sigterm", "sigkill")
 STALLS = ("debugger_stalls", "socket_stalls")
 UNHEARD = ("stdout_closed", "unread", "sigkill")
@@ -67,14 +74,34 @@ def is_possible(setup, stage, fault):
         or (stage == "calling" and engine == "native")
         or (fault in OWN_DOING and stage in ("stopped", "frozen"))
         or (fault.startswith("debugger") and not debugger)
-        or (fault == "debugger_stalls" and (how != "launch" or stage == "detaching"))
+        or (fault == "debugger_stalls" and (how not in LAUNCHES or stage == "detaching"))
         or (fault.startswith("socket") and setup != "port")
+        or (fault == "terminal_closes" and how != "terminal")
+        or (fault in ("overflow", "unread") and how == "terminal")
     )
 
 
 CASES = [case for case in itertools.product(SETUPS, STAGES, FAULTS) if is_possible(*case)]
-if not os.environ.get("MONO_DAP_ALL_FAULTS"):
-    CASES = CASES[::17]
+IN_TERMINALS = [setup for setup, (how, _, _) in SETUPS.items() if how == "terminal"]
+# What ends a launch while the editor has yet to answer runInTerminal.
+ENDINGS = {
+    "refused": lambda trial: trial.answer_terminal(success=False, message="No terminal today."),
+    "cancel": lambda trial: trial.client.send("cancel", {"requestId": trial.launch}),
+    "disconnect": lambda trial: trial.client.send("disconnect", {}),
+    **{fault: FAULTS[fault] for fault in ("stdin_closed", "sigterm", "sigkill")},
+}
+UNANSWERED = list(itertools.product(IN_TERMINALS, ("unopened", "opened"), ENDINGS))
+SUSPENDED = list(itertools.product(IN_TERMINALS, ("disconnect", "sigterm", "sigkill")))
+ALL_FAULTS = os.environ.get("MONO_DAP_ALL_FAULTS")
+if not ALL_FAULTS:
+    CASES = [case for case in CASES if case[0] not in IN_TERMINALS][::17]
+    CASES += [
+        ("terminal_soft", "stopped", "terminal_closes"),
+        ("terminal_mixed", "frozen", "sigkill"),
+        ("terminal_gdb", "stopped", "debugger_dies"),
+    ]
+    UNANSWERED = [("terminal_soft", "opened", "refused"), ("terminal_gdb", "unopened", "sigterm")]
+    SUSPENDED = [("terminal_soft", "sigkill")]
 
 
 def kill(pid):
@@ -116,13 +143,42 @@ class Relay:
         self._flows.set()
 
 
+class Terminal:
+    """The editor's terminal. Closing it hangs up on what runs there."""
+
+    def __init__(self, stack):
+        self._stack = stack
+        editors, self._programs = os.openpty()
+        self.screen = stack.enter_context(open(editors, "r+b", buffering=0))  # noqa: SIM115
+        stack.callback(os.close, self._programs)
+        self.launcher = None
+
+    def run(self, request):
+        stdio = dict.fromkeys(("stdin", "stdout", "stderr"), self._programs)
+        command = ["setsid", "--ctty", *request["args"]]
+        self.launcher = subprocess.Popen(
+            command, cwd=request["cwd"], env=os.environ | {"TERM": "dumb"}, **stdio
+        )
+        self._stack.callback(self.launcher.wait)
+        self._stack.callback(self.launcher.kill)
+        return {}
+
+    def close(self):
+        self.screen.close()
+
+    def assert_left_quietly(self):
+        assert ends(self.launcher.pid)
+        os.set_blocking(self.screen.fileno(), False)
+        assert b"Traceback" not in (self.screen.readall() or b"")
+
+
 class Trial:
-    def __init__(self, debug, setup, folder, stack):
+    def __init__(self, debug, setup, folder, stack, *, answers_terminal=True):
         self.how, engine, debugger = SETUPS[setup]
         self.session = debug.adapter(SOURCE)
         self.client = self.session.client
         self.adapter = self.client.transport.process
-        self.program = self.relay = self.debugger = self.call = None
+        self.program = self.relay = self.debugger = self.call = self.terminal = self._screen = None
         self._heard = b""
         os.mkfifo(fifo := folder / "input")
         self._input = stack.enter_context(fifo.open("r+b", buffering=0))
@@ -131,8 +187,18 @@ class Trial:
             native_debugger(debugger)
             options["nativeDebugger"] = debugger
         runtime, assembly = toolchain.runtime(debug.runtime), debug.build(SOURCE.name)
-        if self.how == "launch":
-            options |= {"program": assembly, "runtimeExecutable": runtime, "stdinFile": fifo, "cwd": folder}
+        if self.how in LAUNCHES:
+            options |= {"program": assembly, "runtimeExecutable": runtime, "cwd": folder}
+            if self.how == "terminal":
+                self.terminal = Terminal(stack)
+                self._input = self._screen = self.terminal.screen
+                self.client.handlers["runInTerminal"] = self.terminal.run
+                options["console"] = "integratedTerminal"
+            else:
+                options["stdinFile"] = fifo
+            if not answers_terminal:
+                self._await_terminal_request(options)
+                return
             self.session.launch(**options)
             self.client.wait_until(lambda: self.session.process_id, "the process")
             self.pid = self.session.process_id
@@ -153,7 +219,7 @@ class Trial:
             )
         )
         stack.callback(self.program.kill)
-        self.pid = self.program.pid
+        self.pid, self._screen = self.program.pid, self.program.stdout
         self.hear("name> ")
         if self.how == "processId":
             self.session.attach(processId=self.pid, **options)
@@ -163,15 +229,27 @@ class Trial:
             self.relay = Relay(port, stack)
         self.session.attach(port=self.relay.port if self.relay else port, timeout=3, **options)
 
+    def _await_terminal_request(self, options):
+        asked = []
+        self.client._answer = lambda *request: asked.append(request)
+        self.session.initialize()
+        self.launch = self.client.send("launch", options)
+        self.client.wait_until(lambda: asked, "runInTerminal")
+        ((_, self._terminal_seq, self.terminal_request),) = asked
+
+    def answer_terminal(self, **outcome):
+        response = {"type": "response", "request_seq": self._terminal_seq, "command": "runInTerminal"}
+        self.client._post(response | outcome)
+
     def say(self, line):
         self._input.write(line.encode() + b"\n")
 
     def hear(self, text):
-        if not self.program:
+        if not self._screen:
             self.session.wait_output(text)
-        while self.program and text.encode() not in self._heard:
-            assert select.select([self.program.stdout], [], [], 10)[0], f"No {text!r} in {self._heard}"
-            data = self.program.stdout.read(4096)
+        while self._screen and text.encode() not in self._heard:
+            assert select.select([self._screen], [], [], 10)[0], f"No {text!r} in {self._heard}"
+            data = self._screen.read(4096)
             assert data, f"The program ended with {self.program.wait()} before {text!r}: {self._heard}"
             self._heard += data
 
@@ -240,12 +318,18 @@ class Trial:
             self.client.wait_until(lambda: False, "the adapter to leave")
 
 
+@pytest.fixture
+def temporary(debug, monkeypatch):
+    """The adapter's TMPDIR. Its name is short, since a socket's path has a limit."""
+    debug.build(SOURCE.name)
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("TMPDIR", folder)
+        yield Path(folder)
+
+
 @once
 @pytest.mark.parametrize(("setup", "stage", "fault"), CASES)
-def test_fault(debug, tmp_path, monkeypatch, setup, stage, fault):
-    (temporary := tmp_path / "temporary").mkdir()
-    debug.build(SOURCE.name)
-    monkeypatch.setenv("TMPDIR", str(temporary))
+def test_fault(debug, tmp_path, temporary, setup, stage, fault):
     with ExitStack() as stack:
         trial = Trial(debug, setup, tmp_path, stack)
         session, client = trial.session, trial.client
@@ -254,7 +338,7 @@ def test_fault(debug, tmp_path, monkeypatch, setup, stage, fault):
         if fault.startswith("debugger"):
             trial.debugger = trial.debugger_pid()
         if stage == "detaching":
-            client.send("disconnect", {"terminateDebuggee": fault in FATAL and trial.how == "launch"})
+            client.send("disconnect", {"terminateDebuggee": fault in FATAL and trial.how in LAUNCHES})
         elif fault not in STALLS:
             trial.keep_busy()
         FAULTS[fault](trial)
@@ -297,7 +381,67 @@ def test_fault(debug, tmp_path, monkeypatch, setup, stage, fault):
             # A launched program may have got away or not, but must not be left stuck.
             trial.say("quit")
             assert ends(trial.pid)
+        else:
+            assert ends(trial.pid)
+        if trial.terminal and fault != "terminal_closes":
+            trial.terminal.assert_left_quietly()
     assert not list(temporary.iterdir())
+
+
+@once
+@pytest.mark.parametrize(("setup", "terminal", "ending"), UNANSWERED)
+def test_launch_ends_while_the_editor_owes_a_terminal(debug, tmp_path, temporary, setup, terminal, ending):
+    with ExitStack() as stack:
+        trial = Trial(debug, setup, tmp_path, stack, answers_terminal=False)
+        if terminal == "opened":
+            trial.terminal.run(trial.terminal_request)
+        ENDINGS[ending](trial)
+        if ending != "sigkill":
+            with pytest.raises(
+                RequestFailed, match="No terminal today" if ending == "refused" else "cancelled"
+            ):
+                trial.client.response(trial.launch)
+            if ending in ("refused", "cancel"):
+                trial.client.send("disconnect", {})
+            trial.read_the_rest()
+            check_conversation(trial.session, reads_all=ending != "sigterm")
+            assert not list(temporary.iterdir())
+        assert trial.adapter.wait(12) == (-signal.SIGKILL if ending == "sigkill" else 0)
+        if terminal == "unopened":
+            trial.terminal.run(trial.terminal_request)
+        trial.hear("the debugging session is over")
+        trial.terminal.assert_left_quietly()
+
+
+@once
+@pytest.mark.parametrize(("setup", "ending"), SUSPENDED)
+def test_program_that_was_suspended_in_its_terminal_dies_with_us(debug, tmp_path, setup, ending):
+    with ExitStack() as stack:
+        trial = Trial(debug, setup, tmp_path, stack)
+        trial.reach("running")
+        # What Ctrl-Z does under a shell.
+        os.killpg(trial.terminal.launcher.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, trial.terminal.launcher.pid, os.WSTOPPED)
+        ENDINGS[ending](trial)
+        assert trial.adapter.wait(12) == (-signal.SIGKILL if ending == "sigkill" else 0)
+        assert ends(trial.pid)
+        trial.terminal.assert_left_quietly()
+
+
+if ALL_FAULTS:  # Each takes a minute.
+
+    @once
+    @pytest.mark.parametrize(("answers", "reason"), [(False, "did not answer"), (True, "did not start")])
+    def test_terminal_that_never_comes_is_given_up(debug, tmp_path, temporary, answers, reason):
+        with ExitStack() as stack:
+            trial = Trial(debug, "terminal_gdb", tmp_path, stack, answers_terminal=False)
+            debugger = trial.debugger_pid()
+            if answers:
+                trial.answer_terminal(success=True)
+            with pytest.raises(RequestFailed, match=reason):
+                trial.client.response(trial.launch, timeout=90)
+            assert ends(debugger)
+            assert not list(temporary.iterdir())
 
 
 @once
