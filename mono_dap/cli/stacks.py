@@ -2,8 +2,6 @@
 
 import argparse
 import io
-import os
-import signal
 import sys
 
 
@@ -39,11 +37,8 @@ def execute(options: argparse.Namespace) -> int:
             else:
                 stacks = dumping.of_core(options.core, search_paths, files)
             groups = stack_report.grouped(stacks)
-        print((stack_report.as_json if options.json else stack_report.as_text)(groups), flush=True)
+        print((stack_report.as_json if options.json else stack_report.as_text)(groups))
     except DebugError as error:
         print(f"mono-dap: {error}".replace("symbolSearchPaths", "--symbol-search-path"), file=sys.stderr)
         return 1
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails too.
-        return 128 + signal.SIGPIPE
     return 0

@@ -1,6 +1,7 @@
 """Opens the engine on a process that is already running."""
 
 import os
+import signal
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, ExitStack, aclosing, asynccontextmanager, suppress
@@ -76,6 +77,9 @@ async def _waking(pid: int) -> AsyncIterator[int]:
     finally:
         os.close(watched)
         os.close(lifeline)
+        # A debugger that died may have missed our last interrupt.
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
 
 
 async def first_stop(backend: Backend) -> Stopped:
