@@ -21,7 +21,14 @@ from mono_dap.engine.tasks import background
 
 Kind = Literal["gdb", "lldb"]
 
-_ENVIRONMENT = {"LC_ALL": "C", "DEBUGINFOD_URLS": "", "PYTHONHOME": None, "PYTHONPATH": None}
+_ENVIRONMENT = {
+    # Messages in English, and the program's strings as UTF-8.
+    "LC_ALL": "C.UTF-8",
+    "LANGUAGE": None,
+    "DEBUGINFOD_URLS": "",
+    "PYTHONHOME": None,
+    "PYTHONPATH": None,
+}
 _DETACH_SECONDS = 5
 _PR_SET_PDEATHSIG = 1
 
