@@ -6,7 +6,7 @@ import re
 import signal
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import trio
 from msgspec.structs import replace
@@ -27,7 +27,7 @@ from mono_dap.engine.native.backend.interface import (
     ThreadGone,
 )
 from mono_dap.engine.native.backend.leftovers import Leftovers
-from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Reply, parse, quote, words
+from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Payload, Reply, parse, quote, words
 from mono_dap.engine.process import Child
 
 _SETTINGS = (
@@ -37,6 +37,9 @@ _SETTINGS = (
     "print frame-arguments none",
     "backtrace past-main on",
     "disassembly-flavor intel",
+    # We write to the process's memory behind gdb's back.
+    "stack-cache off",
+    "code-cache off",
     # Libraries' symbols wait for the first backtrace. Separate debug files and libthread_db are never needed.
     "auto-solib-add off",
     "debug-file-directory",
@@ -90,7 +93,8 @@ class Gdb:
         """gdb's number for each thread."""
         self._threads: dict[str, int] = {}
         self._newest = ""
-        self._hooks: dict[int, str] = {}
+        self._hooks: dict[int, int] = {}
+        self._step_is_aborted = False
         self._register_numbers: dict[str, str] = {}
         self._new_libraries = True
         self._follows_libraries = False
@@ -111,6 +115,8 @@ class Gdb:
 
     async def attach(self, pid: int) -> None:
         self._pid = self.leftovers.pid = pid
+        # A library keeps the relative name by which it was loaded, as with LD_LIBRARY_PATH=.
+        self._mi.tell(f"-gdb-set solib-search-path /proc/{pid}/cwd")
         with trio.move_on_after(rules.ATTACH_SECONDS):
             try:
                 await self._mi.ask(f"-target-attach {pid}").get()
@@ -195,7 +201,7 @@ class Gdb:
 
     async def add_hook(self, address: int, *, enabled: bool = True) -> None:
         reply = self._mi.ask(f"-break-insert {'' if enabled else '-d '}*{address:#x}")
-        self._hooks[address] = (await reply.get())["bkpt"]["number"]
+        self._hooks[address] = int((await reply.get())["bkpt"]["number"])
 
     def set_hook(self, address: int, condition: Sequence[Match] | None) -> None:
         number = self._hooks[address]
@@ -270,7 +276,11 @@ class Gdb:
 
     async def disassemble(self, start: int, end: int) -> list[Instruction]:
         self._read_libraries()
-        listing = await self._mi.ask(f"-data-disassemble -s {start:#x} -e {end:#x} -- 5").get()
+        (groups,) = await self._listings([start, end])
+        # gdb gives lines only if the first instruction has one, so later functions are asked for again.
+        if later := [int(one["address"], 16) for one in groups[1:] if one.get("offset") == "0"]:
+            groups = [one for one in groups if int(one["address"], 16) < later[0]]
+            groups += chain.from_iterable(await self._listings([*later, end]))
         return [
             Instruction(
                 int(one["address"], 16),
@@ -280,7 +290,7 @@ class Gdb:
                 group.get("fullname"),
                 line_of(group),
             )
-            for group in listing["asm_insns"]
+            for group in groups
             for one in group.get("line_asm_insn", [group])
         ]
 
@@ -289,6 +299,10 @@ class Gdb:
 
     def remove_symbols(self, path: str, address: int) -> None:
         self._mi.tell(_console(f"remove-symbol-file -a {address:#x}"))
+
+    async def _listings(self, bounds: Sequence[int]) -> list[list[Payload]]:
+        commands = (f"-data-disassemble -s {start:#x} -e {end:#x} -- 5" for start, end in pairwise(bounds))
+        return [(await reply.get())["asm_insns"] for reply in list(map(self._mi.ask, commands))]
 
     def _read_libraries(self) -> None:
         if self._new_libraries:
@@ -308,7 +322,8 @@ class Gdb:
         return f"--thread {self._numbers[thread]}"
 
     def _on_line(self, line: str) -> None:
-        if line.startswith("*stopped"):
+        if line.startswith("*stopped") or (self._step_is_aborted and line.startswith("(gdb)")):
+            self._step_is_aborted = False
             self._report.send_nowait(self._stop(line))
         elif line.startswith("=thread-created"):
             self._newest = parse(line)[1]["id"]
@@ -326,6 +341,9 @@ class Gdb:
         elif line.startswith("=breakpoint-modified"):
             if bound := self._spots.modified(line):
                 self._report.send_nowait(bound)
+        elif line.startswith('~"Command aborted, thread exited'):
+            # The process stands still, but only the next prompt may say so.
+            self._step_is_aborted = True
         elif match := _CORE_SIGNAL.match(line):
             self._core_signal = _signal_number(match[1])
 
@@ -342,10 +360,15 @@ class Gdb:
             self._ended = True
             self._mi.fail(Disconnected())
             return Exited(128 + _signal_number(name) if name else int(record.get("exit-code", "0"), 8))
+        if "thread-id" not in record and self._threads:
+            # The thread that was to run has ended, and gdb goes on only from a live one.
+            record["thread-id"] = next(iter(self._threads))
+            self._mi.ask(f"-thread-select {record['thread-id']}")
         thread = self._threads.get(record.get("thread-id", ""), self._pid)
         address = int(record.get("addr", "0"), 16)
-        spots = self._spots.hit(line, address if "bkptno" in record else None)
-        if "bkptno" in record and record["bkptno"] == self._hooks.get(address):
+        hits = self._spots.take_hits()
+        spots = self._spots.of_stop(address if "bkptno" in record else None, hits)
+        if self._hooks.get(address) in hits:
             return Stopped(thread, address, Cause.HOOK, spots)
         if spots:
             return Stopped(thread, address, Cause.SPOT, spots)

@@ -6,12 +6,11 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.events import SpotBound
 from mono_dap.engine.machine import AddressSpot, FunctionSpot, Placed, SourceSpot
 from mono_dap.engine.native.backend import rules
-from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Payload, parse, quote
+from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Payload, parse, quote, words
 
 INTEGER_TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsigned long"}
 
-_NUMBER = re.compile(r'bkpt=\{number="(\d+)"')
-_WATCH = re.compile(r'wpt=\{number="(\d+)"')
+_HITS = re.compile(r'bkpt=\{number="(\d+)".*,times="(\d+)"')
 
 
 class Spots:
@@ -21,6 +20,8 @@ class Spots:
         self._watches: dict[int, int] = {}
         """How many debug registers each takes."""
         self._runs = 0
+        self._hit_counts: dict[int, int] = {}
+        self._hits: set[int] = set()
 
     async def add(self, spot: SourceSpot | FunctionSpot | AddressSpot) -> Placed:
         match spot:
@@ -31,10 +32,13 @@ class Spots:
             case AddressSpot(address):
                 # gdb keeps a breakpoint that it could not insert, and then refuses to run.
                 try:
-                    await self._mi.ask(f"-data-read-memory-bytes {address:#x} 1").line()
+                    memory = await self._mi.ask(f"-data-read-memory-bytes {address:#x} 1").line()
                 except CommandFailed:
                     raise DebugError(f"There is no code at {address:#x}.") from None
-                where = f"*{address:#x}"
+                # As libraries come and go, gdb works the place out again and turns the breakpoint off if
+                # that fails. It would otherwise write to whatever lies there once the code is unloaded.
+                is_same = f"*(unsigned char*){address:#x}==0x{dict(words(memory))['contents']}"
+                where = f'"*{address:#x}+0/({is_same})"'
         return self._note((await self._mi.ask(f"-break-insert {where}").get())["bkpt"])
 
     async def watch(self, address: int, size: int) -> int:
@@ -53,19 +57,31 @@ class Spots:
     def remove(self, spot: int) -> None:
         self._addresses.pop(spot, None)
         self._watches.pop(spot, None)
+        self._hit_counts.pop(spot, None)
         self._mi.tell(f"-break-delete {spot}")
 
-    def hit(self, line: str, address: int | None) -> tuple[int, ...]:
-        """Those of a stop. gdb names only one of the breakpoints at an address."""
-        watches = sorted(set(map(int, _WATCH.findall(line)))) if self._watches else ()
-        return (*(spot for spot, places in self._addresses.items() if address in places), *watches)
+    def take_hits(self) -> set[int]:
+        """All that were hit since the last stop, hooks too. A stop's record names none after a breakpoint."""
+        hits, self._hits = self._hits, set()
+        return hits
+
+    def of_stop(self, address: int | None, hits: set[int]) -> tuple[int, ...]:
+        """Those in code go by address: gdb counts a hit, and goes on, as it resolves an indirect function."""
+        in_code = (spot for spot, places in self._addresses.items() if address in places)
+        return (*in_code, *(watch for watch in self._watches if watch in hits))
 
     def modified(self, line: str) -> SpotBound | None:
-        match = _NUMBER.search(line)
-        if not match or (before := self._addresses.get(int(match[1]))) is None:
+        if not (match := _HITS.search(line)):
             return None
-        placed = self._note(parse(line)[1]["bkpt"])
-        return SpotBound(placed.id, placed.path, placed.line) if placed.is_bound and not before else None
+        number, count = int(match[1]), int(match[2])
+        if count > self._hit_counts.get(number, 0):
+            self._hit_counts[number] = count
+            self._hits.add(number)
+        elif (before := self._addresses.get(number)) is not None:
+            placed = self._note(parse(line)[1]["bkpt"])
+            if placed.is_bound and not before:
+                return SpotBound(placed.id, placed.path, placed.line)
+        return None
 
     def _count_run(self) -> None:
         """gdb reports only a write that changes the watched expression, so this is part of each one."""
