@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from mono_dap.engine.events import SpotBound
 from mono_dap.engine.machine import AddressSpot, FunctionSpot, SourceSpot
 from mono_dap.engine.native import backend
 from mono_dap.engine.native.backend.gdb import Gdb
-from mono_dap.engine.native.backend.interface import Backend, Cause, Exited, Match, Stopped
+from mono_dap.engine.native.backend.interface import Backend, Cause, Exited, Match, Stopped, ThreadGone
 from mono_dap.engine.native.backend.lldb import Lldb
 from mono_dap.engine.native.backend.starting import find
 from mono_dap.engine.process import Child
@@ -33,14 +34,24 @@ def line_of(marker, source="plain.c"):
     return markers(PROGRAMS / source)[marker]
 
 
+def build(folder, compiler, source, *flags):
+    shutil.copy(PROGRAMS / source, folder)
+    command = [toolchain.tool(compiler), "-g", "-o", Path(source).stem, source, *flags]
+    subprocess.run(command, cwd=folder, check=True, timeout=60)
+
+
+@pytest.fixture(scope="module")
+def shapes(folder):
+    build(folder, "g++", "shapes.cpp", "-shared", "-fPIC")
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("backends") / "a \"b\" 'c' \\ $d `e` é\nquit"
     folder.mkdir()
-    for source, flags in (("plain", ("-pthread", "-ldl")), ("late", ("-shared", "-fPIC"))):
-        shutil.copy(PROGRAMS / f"{source}.c", folder)
-        command = [toolchain.tool("gcc"), "-g", "-o", source, f"{source}.c", *flags]
-        subprocess.run(command, cwd=folder, check=True, timeout=60)
+    build(folder, "gcc", "plain.c", "-pthread", "-ldl")
+    build(folder, "gcc", "late.c", "-shared", "-fPIC")
+    shutil.copy(folder / "late", folder / "other")
     return folder
 
 
@@ -68,9 +79,9 @@ class Rig:
         self.debugger.resume()
         return await self.halt()
 
-    async def run_to(self, marker):
-        placed = await self.debugger.add_spot(SourceSpot(str(self.folder / "plain.c"), line_of(marker)))
-        stop = await self.run("m")
+    async def run_to(self, marker, orders="m", source="plain.c"):
+        placed = await self.debugger.add_spot(SourceSpot(str(self.folder / source), line_of(marker, source)))
+        stop = await self.run(orders)
         assert (stop.cause, stop.spots) == (Cause.SPOT, (placed.id,))
         self.debugger.remove_spot(placed.id)
         return stop
@@ -86,6 +97,12 @@ class Rig:
 
     async def value(self, text, *, passive=True):
         return await self.debugger.evaluate(self.thread, 0, text, passive=passive)
+
+    async def parts(self, variable, start=0, count=99):
+        return {each.name: each for each in await self.debugger.children(variable, start, count)}
+
+    def memory(self):
+        return open(f"/proc/{self.thread}/mem", "r+b", buffering=0)
 
     async def echo(self, size):
         data = b""
@@ -124,6 +141,10 @@ def on_rig(scenario):
         trio.run(main)
 
     return test
+
+
+def on_gdb(scenario):
+    return pytest.mark.parametrize("kind", ["gdb"], indirect=True)(on_rig(scenario))
 
 
 @pytest.mark.parametrize("driver", [Gdb, Lldb])
@@ -178,6 +199,55 @@ async def test_expressions_are_text_and_never_call(rig):
     assert (await rig.value("total")).text == "7"
 
 
+@on_gdb
+async def test_what_is_shown_follows_assignments_and_writes_to_memory(rig):
+    stop = await rig.run_to("after")
+    sizes = await rig.value("sizes")
+    assert (await rig.parts(sizes))["[0]"].text == "10"
+    await rig.value("sizes[0] = 11", passive=False)
+    assert (await rig.parts(sizes))["[0]"].text == "11"
+    assert (await rig.value("total")).text == "6"
+    await rig.debugger.disassemble(stop.address, stop.address + 1)
+    with rig.memory() as memory:
+        os.pwrite(memory.fileno(), b"\x63", (await rig.value("&total")).address)
+        os.pwrite(memory.fileno(), b"\x90", stop.address)
+    assert (await rig.value("total")).text == "99"
+    assert [one.text for one in await rig.debugger.disassemble(stop.address, stop.address + 1)] == ["nop"]
+
+
+@pytest.mark.usefixtures("shapes")
+@on_gdb
+async def test_names_in_a_method_mean_what_they_do_in_cpp(rig):
+    await rig.run_to("area", "s", "shapes.cpp")
+    expected = {"count": "7", "::count": "-1", "level": "4", "first": "1", "high": "9", "scale": "5"}
+    assert {text: (await rig.value(text)).text for text in expected} == expected
+    assert (await rig.parts(await rig.value("*this")))["count"].text == "7"
+    corner, label = await rig.value("corner"), await rig.value("label")
+    await rig.value("corner.x = count", passive=False)
+    assert (await rig.parts(corner))["x"].text == "7"
+    assert label.text.endswith('"hé €"') and list(await rig.parts(label)) == ["*label"]
+    assert (await rig.debugger.evaluate(rig.thread, 2, "1 == 1", passive=True)).text == "1"
+
+
+@pytest.mark.usefixtures("shapes")
+@on_gdb
+async def test_a_page_of_a_large_array_is_read_alone(rig):
+    await rig.run_to("area", "s", "shapes.cpp")
+    array = (await rig.parts(await rig.value("big")))["bytes"]
+    assert (await rig.parts(array, 5_000_000, 2))["[5000000]"].text == "97 'a'"
+    assert list(await rig.parts(array, array.children - 1)) == [f"[{(1 << 24) - 1}]"]
+    base = (await rig.parts(await rig.value("this")))["shapes::Base"]
+    assert (await rig.parts((await rig.parts(base))["row"], 1, 1))["[1]"].text == "6"
+
+
+@on_gdb
+async def test_instructions_have_lines_after_code_that_has_none(rig):
+    start = (await rig.value("&twice")).address
+    code = await rig.debugger.disassemble((await rig.value("&frame_dummy")).address, start + 1)
+    assert code[0].line is None and (code[-1].address, code[-1].line) == (start, line_of("twice") - 1)
+    assert all(one.address + len(one.code) == after.address for one, after in pairwise(code))
+
+
 @on_rig
 async def test_a_name_that_looks_like_commands_just_waits(rig):
     for spot in (FunctionSpot("twice\nquit"), FunctionSpot("twice if 1"), SourceSpot('/a" -f "b\nquit', 3)):
@@ -204,6 +274,12 @@ async def test_a_spot_binds_when_its_library_loads(rig):
     assert not placed.is_bound
     assert (await rig.run("l")).spots == (placed.id,)
     assert rig.bound == [SpotBound(placed.id, path, line)]
+    assert (await rig.value("n")).text == "5"
+
+
+@on_gdb
+async def test_a_library_is_found_by_its_relative_name(rig):
+    await rig.run_to("late", "r", "late.c")
     assert (await rig.value("n")).text == "5"
 
 
@@ -239,6 +315,45 @@ async def test_a_watch_sees_a_write_of_the_same_value(rig):
         assert (stop.cause, stop.spots) == (Cause.SPOT, (watch,))
     rig.debugger.remove_spot(watch)
     assert await rig.run("wx") == Exited(9)
+
+
+@on_gdb
+async def test_a_breakpoint_hides_no_watch_and_no_hook(rig):
+    spot = await rig.debugger.add_spot(SourceSpot(str(rig.folder / "plain.c"), line_of("written")))
+    watch = await rig.debugger.add_watch((await rig.value("&watched[0]")).address, 8)
+    stop = await rig.run("w")
+    assert (stop.cause, stop.spots) == (Cause.SPOT, (spot.id, watch))
+    rig.debugger.remove_spot(watch)
+    await rig.debugger.add_hook(stop.address)
+    assert await rig.run("w") == Stopped(rig.thread, stop.address, Cause.HOOK, (spot.id,))
+
+
+@on_gdb
+async def test_a_breakpoint_in_unloaded_code_is_not_put_into_what_comes_next(rig):
+    address = (await rig.run_to("late", "l", "late.c")).address
+    await rig.debugger.add_spot(AddressSpot(address))
+    assert (await rig.run("ci")).cause is Cause.TRAP
+    assert (await rig.run("oi")).cause is Cause.TRAP
+    rig.debugger.resume()
+    assert await rig.echo(5) == "lcioi"
+    with rig.memory() as memory:
+        assert os.pread(memory.fileno(), 1, address) == b"\0"
+
+
+@on_gdb
+async def test_the_program_goes_on_when_the_thread_that_was_to_run_ends(rig):
+    rig.debugger.resume_only((await rig.run_to("leave", "q")).thread)
+    assert (await rig.halt()).cause is Cause.OTHER
+    thread = (await rig.run_to("leave", "q")).thread
+    rig.debugger.step(thread)
+    while await rig.debugger.next_event() != ThreadGone(thread):
+        pass
+    # gdb 13 lets the other threads run on, and later ones stop them.
+    rig.debugger.interrupt()
+    await rig.program.stdin.send_all(b"x")
+    while (event := await rig.halt()) != Exited(9):
+        assert event.cause is Cause.OTHER
+        rig.debugger.resume()
 
 
 @on_rig

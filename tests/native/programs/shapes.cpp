@@ -1,0 +1,30 @@
+// C++ and large values, for plain.c to load as it does late.c.
+int count = -1;
+
+namespace shapes {
+int level = 4;
+
+struct Base { int first = 1, row[2000] = {0, 6}; };
+
+class Shape : Base {
+    int count = 7;
+    unsigned low : 3, high : 5;
+    struct { int x = 8; } corner;
+
+public:
+    int area(int &scale)
+    {
+        low = 5, high = 9;
+        const char *label = "h\xc3\xa9 \xe2\x82\xac";
+        return count * scale + *label; // @area
+    }
+};
+}
+
+struct { int size; char bytes[1 << 24]; } big;
+
+extern "C" int late(int n)
+{
+    big.bytes[5000000] = 'a';
+    return shapes::Shape().area(n);
+}
