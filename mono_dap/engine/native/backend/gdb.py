@@ -37,9 +37,6 @@ _SETTINGS = (
     "print frame-arguments none",
     "backtrace past-main on",
     "disassembly-flavor intel",
-    # We write to the process's memory behind gdb's back.
-    "stack-cache off",
-    "code-cache off",
     # Libraries' symbols wait for the first backtrace. Separate debug files and libthread_db are never needed.
     "auto-solib-add off",
     "debug-file-directory",
@@ -264,18 +261,19 @@ class Gdb:
         self.leftovers.note_removal(spot)
 
     async def variables(self, thread: int, level: int) -> list[NativeVariable]:
-        self._read_libraries()
+        self._prepare_to_show()
         return await self._values.variables(f"{self._select(thread)} --frame {level}")
 
     async def children(self, variable: NativeVariable, start: int, count: int) -> list[NativeVariable]:
+        self._prepare_to_show()
         return await self._values.children(variable, start, count)
 
     async def evaluate(self, thread: int, level: int, text: str, *, passive: bool) -> NativeVariable:
-        self._read_libraries()
+        self._prepare_to_show()
         return await self._values.evaluate(f"{self._select(thread)} --frame {level}", text, passive=passive)
 
     async def disassemble(self, start: int, end: int) -> list[Instruction]:
-        self._read_libraries()
+        self._prepare_to_show()
         (groups,) = await self._listings([start, end])
         # gdb gives lines only if the first instruction has one, so later functions are asked for again.
         if later := [int(one["address"], 16) for one in groups[1:] if one.get("offset") == "0"]:
@@ -308,6 +306,11 @@ class Gdb:
         if self._new_libraries:
             self._new_libraries = False
             self._mi.ask(_console("sharedlibrary"))
+
+    def _prepare_to_show(self) -> None:
+        self._read_libraries()
+        # gdb caches stacks and code until the process runs, and we write to memory without it.
+        self._mi.ask(_console("maintenance flush dcache"))
 
     def _prepare_to_run(self, *, one_thread: bool) -> None:
         self._values.forget()
