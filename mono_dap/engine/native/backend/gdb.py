@@ -228,9 +228,12 @@ class Gdb:
         ]
 
     def set_registers(self, thread: int, values: Mapping[str, int], level: int = 0) -> None:
+        frame = f"{self._select(thread)} --frame {level}"
+        # After each write gdb would search the whole stack for the frame that there was before.
+        self._mi.tell(f"-gdb-set backtrace limit {level + 1}")
         for name, value in values.items():
-            frame = f"{self._select(thread)} --frame {level}"
             self._mi.tell(f"-data-evaluate-expression {frame} ${name}={value:#x}")
+        self._mi.tell("-gdb-set backtrace limit unlimited")
 
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
         self._read_libraries()
