@@ -40,6 +40,7 @@ install_system_packages() {
     if [ "${1:-}" = test ]; then
         has_lldb || lack lldb "$(lldb_package)"
         echo '#include <stdio.h>' | gcc -E - >/dev/null 2>&1 || lack "gcc with the C headers" "gcc libc6-dev"
+        has g++ || lack g++ g++
         has strip || lack binutils binutils
         pkg-config --exists monosgen-2 2>/dev/null ||
             lack "Mono's embedding library with pkg-config" "libmonosgen-2.0-dev pkg-config"

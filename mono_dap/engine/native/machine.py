@@ -28,7 +28,6 @@ from mono_dap.engine.values import Array, Object, String
 
 _OVERFLOW_FRAMES = 1000
 _MAX_INSTRUCTIONS = 10_000
-_SYSCALL = b"\x0f\x05"
 _SYSTEM_LIBRARY = re.compile(r"libmono-|lib(c|m|pthread|dl)[.-]|ld-|linux-vdso|\[vdso")
 
 
@@ -190,7 +189,8 @@ class NativeMachine:
         if isinstance(spot, AddressSpot):
             spot = AddressSpot(await self._listing.breakable(spot.address, plants=self._moves.plants))
             # Stepping over it, a debugger loses the restart of a call in which a thread is waiting.
-            if readable(self._reader.memory, max(spot.address - len(_SYSCALL), 0), len(_SYSCALL)) == _SYSCALL:
+            size = len(amd64.SYSCALL)
+            if readable(self._reader.memory, max(spot.address - size, 0), size) == amd64.SYSCALL:
                 raise DebugError("Stopping just after a system call would harm threads that wait in it.")
         placed = await self._backend.add_spot(spot)
         self._spots.add(placed.id)

@@ -106,23 +106,33 @@ class Walk:
         assert self._single
         origin, old_top = self._single
         code = (await self._instruction(origin)).code
-        is_done = stop.thread == self.thread and stop.cause is Cause.STEP
-        if self._in_handler or not is_done:
-            if (address, top) == self._single:
+        if (address, top) == self._single:
+            # The debugger may have counted a whole signal handler as the step.
+            is_done = stop.thread == self.thread and stop.cause is Cause.STEP and not self._in_handler
+            if not (is_done and amd64.flow(code, origin)[0] is Flow.JUMP):
                 self._in_handler = False
                 return False
-            if self._in_handler or (address != origin + len(code) and abs(top - old_top) > _SIGNAL_FRAME):
-                self._in_handler = True
-                await self._aim(origin, _Goal.FORK)
-                return False
-        elif (address, top) == self._single and amd64.flow(code, origin)[0] is not Flow.JUMP:
-            return False  # A signal came first, and the debugger has counted its handler as the step.
-        self._single = None
+        elif abs(top - old_top) > _SIGNAL_FRAME and (self._in_handler or address != origin + len(code)):
+            await self._await_handler(origin, code)
+            return False
+        self._single, self._in_handler = None, False
         if self._by_instruction or self._reader.code.find(origin):
             return True
         if amd64.flow(code, origin)[0] is Flow.CALL:
             return await self._enter(address)
         return await self._go_on(address, top)
+
+    async def _await_handler(self, origin: int, code: bytes) -> None:
+        """A signal has come before the instruction at `origin`, to which the thread is going to return."""
+        self._in_handler = True
+        await self._aim(origin, _Goal.FORK)
+        # gdb can take that return for the end of a step that it gave up, and go on.
+        if not (self._reader.code.find(origin) or code == amd64.SYSCALL):
+            flow, target = amd64.flow(code, origin)
+            if target:
+                await self._aim(target, _Goal.FORK)
+            if flow not in (Flow.JUMP, Flow.RETURN):
+                await self._aim(origin + len(code), _Goal.FORK)
 
     async def _go_on(self, address: int, top: int) -> bool:
         base, inlined = await self._frame_now()

@@ -54,6 +54,7 @@ LOAD_GLOBAL_INT32 = b"\x8b\x05"
 LOAD_GLOBAL_UINT16 = b"\x0f\xb7\x05"
 LOAD_GLOBAL_ADDRESS = b"\x48\x8d\x05"
 NOP = b"\x90"
+SYSCALL = b"\x0f\x05"
 MAX_INSTRUCTION = 15
 
 _ACCESSOR = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\x48?[\x8b\x8d](?:\x47(.)|\x87(....))\xc3", re.DOTALL)
