@@ -34,7 +34,8 @@ _WATCHED = {
     EventKind.USER_BREAK: True,
 }
 """Each kind of event that we always want, and whether it suspends."""
-_PAUSE_SECONDS = 0.2
+_FRAMES_SECONDS = 0.2
+_PAUSE_RETRIES = (0.001, 0.01, 0.05, 0.15)
 _DETACH_SECONDS = 2
 
 
@@ -193,18 +194,25 @@ class SoftEngine(SoftData):
     async def pause(self) -> None:
         with trio.CancelScope(shield=True):
             await self._agent.suspend()
+            # A thread that is caught on its way out of the agent counts as suspended, shows no frames and
+            # runs on. Only another suspension catches it.
+            for seconds in _PAUSE_RETRIES:
+                if self._agent.holds > 1 or await self._any_has_frames():
+                    break
+                await self.resume()
+                await trio.sleep(seconds)
+                await self._agent.suspend()
             threads = await self.threads()
-            # A thread that has not come to rest yet may show no frames at all.
-            with trio.move_on_after(_PAUSE_SECONDS):
-                while not await self._any_has_frames(threads):
-                    await trio.sleep(0.001)
             self._report.send_nowait(events.Paused(threads[0].id if threads else 0))
 
-    async def _any_has_frames(self, threads: list[Thread]) -> bool:
-        for thread in threads:
+    async def _any_has_frames(self) -> bool:
+        for thread in await self.threads():
             try:
-                if await self._agent.frames(await self._threads.held_object(thread.id)):
-                    return True
+                # The agent does not answer while a thread is in a loop that it cannot stop.
+                with trio.move_on_after(_FRAMES_SECONDS):
+                    if not await self._agent.frames(await self._threads.held_object(thread.id)):
+                        continue
+                return True
             except Disconnected:
                 raise
             except DebugError:
