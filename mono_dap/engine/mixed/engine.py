@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import trio
@@ -36,7 +37,6 @@ T = TypeVar("T")
 OpenNative = Callable[[SoftEngine], AbstractAsyncContextManager["NativeEngine"]]
 
 _AGENT_SECONDS = 1
-_PASSED_OVER = "A stop in C was passed over: it kept Mono's debugger agent from answering for another thread."
 _NO_CALLS = "Code cannot run while the program is stopped in C or by instruction: step back into C# first."
 
 
@@ -155,11 +155,10 @@ class MixedEngine:
             if pairing.is_stale:
                 with trio.move_on_after(_AGENT_SECONDS), turns.agent_awake():
                     await pairing.refresh()
-            if not isinstance(halt, events.Crashed) and await turns.would_deadlock():
-                turns.report(native, events.Remark(_PASSED_OVER))
-                await turns.thaw(native)
-                return
-            turns.report(native, structs.replace(halt, thread=pairing.public(event.thread)))
+            halt = structs.replace(halt, thread=pairing.public(event.thread))
+            turns.report(native, halt)
+            if not isinstance(halt, events.Crashed):
+                turns.start(partial(turns.pass_over_if_stuck, native, halt))
 
     # Running
 

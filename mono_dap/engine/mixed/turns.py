@@ -7,14 +7,15 @@ answered. Meanwhile, and for any command that must reach a frozen agent, the age
 
 import math
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 import trio
 
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.events import Event, Halt
+from mono_dap.engine.events import Event, Halt, Remark
 from mono_dap.engine.interface import CodeLocation, Engine
+from mono_dap.engine.soft.engine import SoftEngine
 
 if TYPE_CHECKING:
     from mono_dap.engine.native.engine import NativeEngine
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 2
+_PING_SECONDS = 0.5
+_PASSED_OVER = "A stop in C was passed over: it kept Mono's debugger agent from answering for another thread."
 _STUCK = (
     "Mono's debugger agent cannot answer, as the program stopped in C while the runtime was busy: "
     "continue, and ask again."
@@ -33,14 +36,14 @@ class AgentStuck(DebugError):
 
 
 class Turns:
-    def __init__(self, soft: Engine, nursery: trio.Nursery) -> None:
+    def __init__(self, soft: SoftEngine, nursery: trio.Nursery) -> None:
         self._soft = soft
         self._nursery = nursery
         self._outbox, self.events = trio.open_memory_channel[Event](math.inf)
-        self._holder = soft
+        self._holder: Engine = soft
         self._shown = 0
         self._waiting: list[Halt] = []
-        self._other = soft
+        self._other: Engine = soft
         self._freezes = 0
         self._agent_users = 0
         self._changed = trio.Event()
@@ -84,7 +87,8 @@ class Turns:
     async def thaw(self, native: Engine) -> None:
         self._freezes -= 1
         self._changed.set()
-        async with self._thawing:
+        # One stop can be several halts. Until the last is answered, the agent may be running alone for good.
+        async with nullcontext() if self.is_frozen else self._thawing:
             await native.resume()
 
     @contextmanager
@@ -152,14 +156,19 @@ class Turns:
         except AgentStuck as error:
             return [str(error)] * len(locations)
 
-    async def would_deadlock(self) -> bool:
-        """Whether a freeze has to wait for a halt of the agent's, which it keeps from being answered."""
-        if self._shown and not self.is_native:
-            try:
-                await self.ask_agent(self._soft.threads)
-            except AgentStuck:
-                return self._shown > 0 and not self.is_native
-        return False
+    async def pass_over_if_stuck(self, native: Engine, halt: Halt) -> None:
+        """A freeze that waits for a halt of the agent's can keep that from ever being answered."""
+        with suppress(DebugError):
+            while halt in self._waiting:
+                try:
+                    await self.ask_agent(self._soft.ping)
+                    await trio.sleep(_PING_SECONDS)
+                except AgentStuck:
+                    if halt in self._waiting and self._other is native:
+                        self._waiting.remove(halt)
+                        self.report(native, Remark(_PASSED_OVER))
+                        await self.thaw(native)
+                        return
 
     async def keep_agent_awake(self, native: "NativeEngine") -> None:
         while True:

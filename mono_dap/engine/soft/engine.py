@@ -236,6 +236,10 @@ class SoftEngine(SoftData):
         if not self._agent.has_halted(handle) and isinstance(refusal := await step.outcome(), AgentError):
             raise DebugError("The thread is not stopped in managed code.") from refusal
 
+    async def ping(self) -> None:
+        """Returns once the agent has answered all that came before."""
+        await self._agent.all_threads()
+
     async def is_parked(self, thread: int) -> bool:
         """Whether a halted thread is waiting inside the agent, rather than in C code that it called."""
         return self._agent.is_parked(await self._threads.held_object(thread))
