@@ -35,6 +35,8 @@ class Running:
         self._at_libraries = False
         self._kept: list[tuple[int, int, int]] = []
         """A thread, its reason for stopping, and the number of the signal or the watchpoint."""
+        self._places: dict[int, int] = {}
+        """Where each of those threads stopped."""
         self._noted: dict[int, tuple[tuple[int, int, int], bytes]] = {}
         self._suspended: set[int] = set()
         self._stepping: int | None = None
@@ -148,6 +150,7 @@ class Running:
             if reason != lldb.eStopReasonNone and number not in self._suspended:
                 stop = (number, reason, thread.GetStopReasonDataAtIndex(0))
                 if self._is_new(stop):
+                    self._places[number] = thread.GetFrameAtIndex(0).GetPC()
                     self._kept.insert(0 if number == self._stepping else len(self._kept), stop)
 
     def _is_new(self, stop: tuple[int, int, int]) -> bool:
@@ -191,8 +194,11 @@ class Running:
     def _report_kept(self) -> bool:
         while self._kept:
             thread, reason, detail = self._kept.pop(0)
-            if thread in self._threads and (what := self._explain(thread, reason, detail)):
-                self._send("stopped", thread, self._address(thread), *what)
+            address = self._places.pop(thread, None)
+            # A thread that has been moved since is no longer at its trap.
+            is_there = thread in self._threads and self._address(thread) == address
+            if is_there and (what := self._explain(thread, reason, detail)):
+                self._send("stopped", thread, address, *what)
                 return True
         return False
 
