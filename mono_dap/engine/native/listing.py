@@ -36,6 +36,12 @@ def _anchor(body: Body, address: int) -> int:
     return max((anchor for anchor in anchors if anchor <= address), default=body.start)
 
 
+def follows_system_call(memory: Memory, address: int) -> bool:
+    """No breakpoint may be there: in passing it, a debugger loses the restart of a waiting thread's call."""
+    size = len(amd64.SYSCALL)
+    return readable(memory, max(address - size, 0), size) == amd64.SYSCALL
+
+
 class Listing:
     def __init__(self, backend: Backend, reader: Reader, stacks: Stacks, traps: Traps) -> None:
         self._backend = backend
@@ -57,9 +63,8 @@ class Listing:
         body = self._reader.code.find(address)
         if body is None:
             return address
-        for site in (body.entry, *(site for _, site in body.stops.values())):
-            if site and site.start <= address < site.after:
-                return site.start if plants else site.second
+        if site := body.site_around(address):
+            return site.start if plants else site.second
         # A throwing frame's address is inside its call, which a breakpoint there would corrupt.
         run = await self._decode(_anchor(body, address), address + amd64.MAX_INSTRUCTION)
         return max((each.address for each in run if each.address <= address), default=address)

@@ -15,7 +15,7 @@ from mono_dap.engine.native.backend.interface import Backend, Cause, Stopped
 from mono_dap.engine.native.control import Control
 from mono_dap.engine.native.faults import OVERFLOW, Faults
 from mono_dap.engine.native.linux import Process
-from mono_dap.engine.native.listing import Listing, readable
+from mono_dap.engine.native.listing import Listing, follows_system_call, readable
 from mono_dap.engine.native.moving import Moves
 from mono_dap.engine.native.runtime import amd64, layout
 from mono_dap.engine.native.runtime.memory import MAX_READ
@@ -188,9 +188,7 @@ class NativeMachine:
             return Placed(await self._add_static(spot, spot.frame), True)
         if isinstance(spot, AddressSpot):
             spot = AddressSpot(await self._listing.breakable(spot.address, plants=self._moves.plants))
-            # Stepping over it, a debugger loses the restart of a call in which a thread is waiting.
-            size = len(amd64.SYSCALL)
-            if readable(self._reader.memory, max(spot.address - size, 0), size) == amd64.SYSCALL:
+            if follows_system_call(self._reader.memory, spot.address):
                 raise DebugError("Stopping just after a system call would harm threads that wait in it.")
         placed = await self._backend.add_spot(spot)
         self._spots.add(placed.id)

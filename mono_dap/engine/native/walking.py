@@ -11,6 +11,7 @@ from mono_dap.engine.interface import StepDepth, has_source
 from mono_dap.engine.machine import AddressSpot, FunctionSpot, Instruction
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.backend.interface import Backend, Cause, Stopped
+from mono_dap.engine.native.listing import follows_system_call
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.amd64 import Flow
 from mono_dap.engine.native.runtime.reader import Reader
@@ -64,7 +65,10 @@ class Walk:
         address, top = await self._place()
         if self._by_instruction and self._depth is not StepDepth.OUT:
             instruction = await self._instruction(address)
-            if self._depth is StepDepth.OVER and amd64.flow(instruction.code, address)[0] is Flow.CALL:
+            flow, _ = amd64.flow(instruction.code, address)
+            # For a single step that a signal interrupts, gdb puts a breakpoint of its own at the start.
+            is_waiting = flow is Flow.ON and follows_system_call(self._reader.memory, address)
+            if is_waiting or (self._depth is StepDepth.OVER and flow is Flow.CALL):
                 self._return = (self._spared(address + len(instruction.code)), top)
                 await self._aim(self._return[0], _Goal.RETURN)
             else:
@@ -125,7 +129,8 @@ class Walk:
     async def _await_handler(self, origin: int, code: bytes) -> None:
         """A signal has come before the instruction at `origin`, to which the thread is going to return."""
         self._in_handler = True
-        await self._aim(origin, _Goal.FORK)
+        if not follows_system_call(self._reader.memory, origin):
+            await self._aim(self._spared(origin), _Goal.FORK)
         # gdb can take that return for the end of a step that it gave up, and go on.
         if not (self._reader.code.find(origin) or code == amd64.SYSCALL):
             flow, target = amd64.flow(code, origin)
@@ -201,8 +206,8 @@ class Walk:
     def _spared(self, address: int) -> int:
         """The address, or the next one if Mono's agent may want to write there."""
         body = self._reader.code.find(address) if self._beside_agent else None
-        sites = [site for _, site in body.stops.values()] if body else []
-        return next((site.second for site in sites if site.start == address), address)
+        site = body.site_around(address) if body else None
+        return site.second if site and site.start == address else address
 
     async def _aim(self, address: int, goal: _Goal) -> None:
         if address not in self._goals:

@@ -230,5 +230,9 @@ def entry_site(code: bytes, address: int) -> Site | None:
     return _site(_SITE.search(code), address)
 
 
+def all_sites(code: bytes, address: int) -> list[Site]:
+    return [Site(address + match.start(), address + match.end(), match[1]) for match in _SITE.finditer(code)]
+
+
 def _site(match: re.Match[bytes] | None, address: int) -> Site | None:
     return Site(address + match.start(), address + match.end(), match[1]) if match else None

@@ -193,6 +193,15 @@ class Body:
                 stops[point.il_offset] = (point, site)
         return stops
 
+    @cached_property
+    def _sites(self) -> list[amd64.Site]:
+        found = amd64.all_sites(self._memory.read(self.start, self.size), self.start)
+        return [*found, *(site for _, site in self.stops.values())]
+
+    def site_around(self, address: int) -> amd64.Site | None:
+        """Also one that is no stop of ours: Mono's agent writes to those too."""
+        return next((site for site in self._sites if site.start <= address < site.after), None)
+
     def site(self, il_offset: int) -> amd64.Site | None:
         """Where a breakpoint at an IL offset, or at `PROLOGUE`, goes."""
         if il_offset == PROLOGUE:
