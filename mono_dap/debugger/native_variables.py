@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mono_dap.debugger.rows import Expandable, Row
+from mono_dap.debugger.rows import Expandable, Row, then
 from mono_dap.engine.interface import Frame
 from mono_dap.engine.machine import Machine, NativeVariable
 
@@ -26,35 +26,46 @@ class Registers(NativeContainer):
 
 
 class _Parts(NativeContainer):
-    def __init__(self, machine: Machine, frame: Frame, whole: NativeVariable, path: str) -> None:
+    def __init__(
+        self, machine: Machine, frame: Frame, whole: NativeVariable, operand: str | None, is_pointer: bool
+    ) -> None:
+        """`operand` is the expression that a part's name follows."""
         super().__init__(machine, frame)
         self._whole = whole
-        self._path = path
+        self._operand = operand
+        self._is_pointer = is_pointer
         self.indexed, self.named = (whole.children, 0) if whole.type.endswith("]") else (0, whole.children)
 
     async def elements(self, start: int, count: int) -> Sequence[Row]:
         parts = await self.machine.native_children(self._whole, start, count)
-        return [
-            native_row(self.machine, self.frame, part, f"{self._path}[{index}]", f"[{index}]")
-            for index, part in enumerate(parts, start)
-        ]
+        return [self._row(part, f"[{index}]") for index, part in enumerate(parts, start)]
 
     async def members(self) -> Sequence[Row]:
         parts = await self.machine.native_children(self._whole, 0, self.named) if self.named else ()
-        whole, dot = self._path, "->" if self._whole.type.endswith("*") else "."
-        return [
-            native_row(
-                self.machine,
-                self.frame,
-                part,
-                f"(*{whole})" if part.name.startswith("*") else whole + dot + part.name,
-            )
-            for part in parts
-        ]
+        return [self._row(part, part.name) for part in parts]
+
+    def _row(self, part: NativeVariable, name: str) -> Row:
+        if not part.name.startswith("<anonymous"):
+            return native_row(self.machine, self.frame, part, self._path(part), name)
+        # An anonymous union has no expression, and its members are named as if they were its owner's.
+        parts = _Parts(self.machine, self.frame, part, self._operand, self._is_pointer)
+        return Row(name, part.text, part.type, None, parts if part.children else None)
+
+    def _path(self, part: NativeVariable) -> str | None:
+        target = self._operand and f"(*{self._operand})"
+        if part.name.startswith("*"):
+            return target
+        if part.name.startswith("["):
+            return then(target if self._is_pointer else self._operand, part.name)
+        # A base class is named by its type. Its members get no expression either: others may hide them.
+        if not part.name.isidentifier() or part.name == part.type:
+            return None
+        return then(self._operand, ("->" if self._is_pointer else ".") + part.name)
 
 
 def native_row(
-    machine: Machine, frame: Frame, variable: NativeVariable, path: str, name: str | None = None
+    machine: Machine, frame: Frame, variable: NativeVariable, path: str | None, name: str | None = None
 ) -> Row:
-    parts = _Parts(machine, frame, variable, path) if variable.children else None
+    is_pointer = variable.address is not None
+    parts = _Parts(machine, frame, variable, path, is_pointer) if variable.children else None
     return Row(name or variable.name, variable.text, variable.type, path, parts, memory=variable.address)
