@@ -9,10 +9,12 @@ import sys
 from contextlib import asynccontextmanager
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import trio
 
+from mono_dap.debugger.native_variables import native_row
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.events import SpotBound
 from mono_dap.engine.machine import AddressSpot, FunctionSpot, SourceSpot
@@ -199,7 +201,7 @@ async def test_expressions_are_text_and_never_call(rig):
     assert (await rig.value("total")).text == "7"
 
 
-@on_gdb
+@on_rig
 async def test_what_is_shown_follows_assignments_and_writes_to_memory(rig):
     stop = await rig.run_to("after")
     sizes = await rig.value("sizes")
@@ -207,34 +209,67 @@ async def test_what_is_shown_follows_assignments_and_writes_to_memory(rig):
     await rig.value("sizes[0] = 11", passive=False)
     assert (await rig.parts(sizes))["[0]"].text == "11"
     assert (await rig.value("total")).text == "6"
+    point = await rig.value("*p")
+    assert (await rig.parts(point))["x"].text == "3"
     await rig.debugger.disassemble(stop.address, stop.address + 1)
     with rig.memory() as memory:
         os.pwrite(memory.fileno(), b"\x63", (await rig.value("&total")).address)
+        os.pwrite(memory.fileno(), b"\x62", (await rig.value("p")).address)
         os.pwrite(memory.fileno(), b"\x90", stop.address)
+    assert (await rig.parts(point))["x"].text == "98"
+    assert (await rig.debugger.variables(rig.thread, 0))[-1].text == "99"
     assert (await rig.value("total")).text == "99"
     assert [one.text for one in await rig.debugger.disassemble(stop.address, stop.address + 1)] == ["nop"]
 
 
 @pytest.mark.usefixtures("shapes")
-@on_gdb
+@on_rig
 async def test_names_in_a_method_mean_what_they_do_in_cpp(rig):
     await rig.run_to("area", "s", "shapes.cpp")
     expected = {"count": "7", "::count": "-1", "level": "4", "first": "1", "high": "9", "scale": "5"}
+    expected |= {"mixed.whole": "12", "depth": "3", "depth + 0": "3"}
     assert {text: (await rig.value(text)).text for text in expected} == expected
+    if isinstance(rig.debugger, Lldb):
+        with pytest.raises(DebugError, match="cannot tell ::depth from shapes::depth"):
+            await rig.value("::depth")
+    else:
+        assert (await rig.value("::depth")).text == "-2"
     assert (await rig.parts(await rig.value("*this")))["count"].text == "7"
     corner, label = await rig.value("corner"), await rig.value("label")
     await rig.value("corner.x = count", passive=False)
     assert (await rig.parts(corner))["x"].text == "7"
     assert label.text.endswith('"hé €"') and list(await rig.parts(label)) == ["*label"]
-    assert (await rig.debugger.evaluate(rig.thread, 2, "1 == 1", passive=True)).text == "1"
+    truth_in_c = await rig.debugger.evaluate(rig.thread, 2, "1 == 1", passive=True)
+    assert truth_in_c.text == ("true" if isinstance(rig.debugger, Lldb) else "1")
 
 
 @pytest.mark.usefixtures("shapes")
-@on_gdb
+@on_rig
+async def test_the_expression_of_a_row_gives_its_value(rig):
+    async def leaves(row):
+        if not (parts := row.children):
+            return [row]
+        rows = [*await parts.elements(0, parts.indexed), *await parts.members()]
+        return [leaf for each in rows if "vptr" not in each.name for leaf in await leaves(each)]
+
+    await rig.run_to("area", "s", "shapes.cpp")
+    machine = SimpleNamespace(native_children=rig.debugger.children)
+    for text, start in (("pointer", "pointer->"), ("(*pointer)", "(*pointer).")):
+        hidden, *rows = await leaves(native_row(machine, None, await rig.value(text), text))
+        assert (hidden.text, hidden.path) == ("10", None)
+        assert [row.path for row in rows[:5]] == [
+            start + name for name in ("id", "whole", "half", "rest", "pair[0]")
+        ]
+        for row in rows:
+            assert row.text.endswith((await rig.value(row.path)).text), row.path
+
+
+@pytest.mark.usefixtures("shapes")
+@on_rig
 async def test_a_page_of_a_large_array_is_read_alone(rig):
     await rig.run_to("area", "s", "shapes.cpp")
     array = (await rig.parts(await rig.value("big")))["bytes"]
-    assert (await rig.parts(array, 5_000_000, 2))["[5000000]"].text == "97 'a'"
+    assert (await rig.parts(array, 5_000_000, 2))["[5000000]"].text.endswith("'a'")
     assert list(await rig.parts(array, array.children - 1)) == [f"[{(1 << 24) - 1}]"]
     base = (await rig.parts(await rig.value("this")))["shapes::Base"]
     assert (await rig.parts((await rig.parts(base))["row"], 1, 1))["[1]"].text == "6"
@@ -277,7 +312,7 @@ async def test_a_spot_binds_when_its_library_loads(rig):
     assert (await rig.value("n")).text == "5"
 
 
-@on_gdb
+@on_rig
 async def test_a_library_is_found_by_its_relative_name(rig):
     await rig.run_to("late", "r", "late.c")
     assert (await rig.value("n")).text == "5"
@@ -317,7 +352,7 @@ async def test_a_watch_sees_a_write_of_the_same_value(rig):
     assert await rig.run("wx") == Exited(9)
 
 
-@on_gdb
+@on_rig
 async def test_a_breakpoint_hides_no_watch_and_no_hook(rig):
     spot = await rig.debugger.add_spot(SourceSpot(str(rig.folder / "plain.c"), line_of("written")))
     watch = await rig.debugger.add_watch((await rig.value("&watched[0]")).address, 8)

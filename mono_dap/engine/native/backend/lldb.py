@@ -154,9 +154,9 @@ class Lldb(Conversation):
         return [NativeVariable(*row) for row in await self._ask("children", variable.handle, start, count)]
 
     async def evaluate(self, thread: int, level: int, text: str, *, passive: bool) -> NativeVariable:
-        rules.check_expression(text, passive=passive)
+        assigns = rules.check_expression(text, passive=passive)
         try:
-            return NativeVariable(*await self._ask("evaluate", thread, level, text))
+            return NativeVariable(*await self._ask("evaluate", thread, level, text, assigns))
         except Failure as error:
             raise DebugError(f"{error.reason}.") from None
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .common import Refusal, check, command, lldb, path_of, source_of
@@ -10,7 +12,10 @@ from .common import Refusal, check, command, lldb, path_of, source_of
 _REGISTER_NAMES = {"eflags": "rflags"}
 _LONGEST_INSTRUCTION = 15
 _PAGE = 4096
+_NO_ADDRESS = 1 << 63
 _VARIABLE_PATH = re.compile(r"[A-Za-z_]\w*(?:(?:\.|->)[A-Za-z_]\w*|\[(?:0|[1-9]\d*)\])*")
+_GLOBAL_NAME = re.compile(r"(?<![\w>])::\s*(\w+)")
+_MAX_NAMESAKES = 100
 _DIAGNOSTIC = re.compile(r"<user expression \d+>:\d+:\d+: (.*)")
 
 
@@ -77,36 +82,25 @@ class Looking:
         )
         # Of several with one name, the innermost comes last.
         visible = {value.GetName(): value for value in listed}
-        return [self._describe(name, value) for name, value in visible.items()]
+        with self._afresh():
+            return [self._describe(name, value) for name, value in visible.items()]
 
     def children(self, handle: int, start: int, count: int) -> list[list[Any]]:
         if handle not in self._values:
             raise Refusal("The program has run since this value was read")
         parent = self._values[handle]
-        children = map(parent.GetChildAtIndex, range(start, min(start + count, parent.GetNumChildren())))
-        return [self._describe(child.GetName() or "<anonymous>", child) for child in children]
+        with self._afresh():
+            children = map(parent.GetChildAtIndex, range(start, min(start + count, parent.GetNumChildren())))
+            return [self._describe(child.GetName() or "<anonymous>", child) for child in children]
 
-    def evaluate(self, thread: int, level: int, text: str) -> list[Any]:
+    def evaluate(self, thread: int, level: int, text: str, assigns: bool) -> list[Any]:
         frame = self._frame(thread, level)
-        if _VARIABLE_PATH.fullmatch(text):
-            value = frame.GetValueForVariablePath(text)
-            if value.IsValid() and value.GetError().Success():
-                return self._describe(text, value)
-        options = lldb.SBExpressionOptions()
-        options.SetAllowJIT(False)
-        options.SetAutoApplyFixIts(False)
-        options.SetSuppressPersistentResult(True)
-        value = frame.EvaluateExpression(text, options)
-        if value.GetError().Fail():
-            reason = value.GetError().GetCString() or ""
-            if "without a running target" in reason:
-                raise Refusal("A C expression cannot call a function, nor with lldb compute with floats")
-            diagnostic = _DIAGNOSTIC.search(reason)
-            raise Refusal(diagnostic[1] if diagnostic else reason)
-        return self._describe(text, value)
+        with self._afresh():
+            return self._describe(text, _compile(frame, text) if assigns else _find(frame, text))
 
     def disassemble(self, start: int, end: int) -> list[list[Any]]:
-        code, rows, address = self._read(start, end + _LONGEST_INSTRUCTION), [], start
+        with self._afresh():
+            code, rows, address = self._read(start, end + _LONGEST_INSTRUCTION), [], start
         if not code:
             raise Refusal(f"Cannot access memory at address {start:#x}")
         target = self._target
@@ -141,6 +135,19 @@ class Looking:
             raise Refusal("The frame is gone")
         return frame
 
+    @contextmanager
+    def _afresh(self) -> Iterator[None]:
+        """lldb keeps memory and values until the process runs, and we write to memory without it."""
+        # Any write makes lldb read its values again, even one that fails.
+        self._process.WriteMemory(_NO_ADDRESS, b"\0", lldb.SBError())
+        # The cache cannot be emptied, and unwinding is slow without it.
+        debugger = self._target.GetDebugger()
+        command(debugger, "settings set target.process.disable-memory-cache true")
+        try:
+            yield
+        finally:
+            command(debugger, "settings set target.process.disable-memory-cache false")
+
     def _read(self, start: int, end: int) -> bytes:
         data = b""
         while start < end:
@@ -152,7 +159,10 @@ class Looking:
         return data
 
     def _describe(self, name: str, value: Any) -> list[Any]:
-        kind, type_name = value.GetType().GetCanonicalType(), value.GetDisplayTypeName() or ""
+        type_name = value.GetDisplayTypeName() or ""
+        if value.GetError().Success() and value.GetType().IsReferenceType():
+            value = value.Dereference()
+        kind = value.GetType().GetCanonicalType()
         if value.GetError().Fail():
             return [name, f"<{value.GetError().GetCString()}>", type_name, 0, None, None]
         address = value.GetValueAsUnsigned() if kind.IsPointerType() else None
@@ -163,3 +173,46 @@ class Looking:
         self._values[self._count] = value
         whole = f"[{children}]" if kind.IsArrayType() else "{...}"
         return [name, text or whole, type_name, children, self._count, address]
+
+
+def _find(frame: Any, text: str) -> Any:
+    """The value of an expression that changes nothing, as a view of memory if it has parts."""
+    if _VARIABLE_PATH.fullmatch(text):
+        # lldb's paths know nothing of C++ scopes: they take a global for the member that hides it.
+        is_cpp = "++" in lldb.SBLanguageRuntime.GetNameForLanguageType(frame.GetCompileUnit().GetLanguage())
+        value = frame.FindVariable(text) if is_cpp else frame.GetValueForVariablePath(text)
+        if value.IsValid() and value.GetError().Success():
+            return value
+        # The compiler's result is a copy, however large.
+        return _in_place(frame, text) or _compile(frame, text)
+    value = _compile(frame, text)
+    has_parts = value.MightHaveChildren() and not value.GetType().IsPointerType()
+    return (has_parts and _in_place(frame, text)) or value
+
+
+def _in_place(frame: Any, text: str) -> Any:
+    try:
+        return _compile(frame, f"&({text})").Dereference()
+    except Refusal:
+        return None
+
+
+def _compile(frame: Any, text: str) -> Any:
+    target = frame.GetThread().GetProcess().GetTarget()
+    for name in _GLOBAL_NAME.findall(text):
+        # lldb would give the variable of the frame's namespace.
+        for namesake in frame.GetModule().FindGlobalVariables(target, name, _MAX_NAMESAKES):
+            if namesake.GetName() not in (name, f"::{name}"):
+                raise Refusal(f"lldb cannot tell ::{name} from {namesake.GetName()}: use gdb for this")
+    options = lldb.SBExpressionOptions()
+    options.SetAllowJIT(False)
+    options.SetAutoApplyFixIts(False)
+    options.SetSuppressPersistentResult(True)
+    value = frame.EvaluateExpression(text, options)
+    if value.GetError().Fail():
+        reason = value.GetError().GetCString() or ""
+        if "without a running target" in reason:
+            raise Refusal("A C expression cannot call a function, nor with lldb compute with floats")
+        diagnostic = _DIAGNOSTIC.search(reason)
+        raise Refusal(diagnostic[1] if diagnostic else reason)
+    return value

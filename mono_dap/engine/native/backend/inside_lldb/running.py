@@ -204,19 +204,22 @@ class Running:
 
     def _explain(self, thread: int, reason: int, detail: int) -> list[Any] | None:
         """The cause and what goes with it, unless the stop is of no interest."""
-        if reason == lldb.eStopReasonBreakpoint:
+        if reason in (lldb.eStopReasonBreakpoint, lldb.eStopReasonWatchpoint):
             frame = self._looking.thread(thread).GetFrameAtIndex(0)
             address = frame.GetPC()
+            # A write can leave the thread at a breakpoint, which lldb then passes without a stop.
             spots = self._points.spots_at(address)
+            is_write = reason == lldb.eStopReasonWatchpoint
+            if is_write:
+                spots += self._points.spots_watching(detail)
             if self._points.is_hooked(address, frame, self._read):
                 return ["hook", spots]
             if spots:
                 return ["spot", spots]
+            if is_write:
+                return None
             if thread == self._stepping and not self._has_plan(thread):
                 return ["step"]
-        elif reason == lldb.eStopReasonWatchpoint:
-            spots = self._points.spots_watching(detail)
-            return ["spot", spots] if spots else None
         elif reason == lldb.eStopReasonSignal:
             if detail in self._faults:
                 return ["fault", [], detail, self._fault_address(thread)]

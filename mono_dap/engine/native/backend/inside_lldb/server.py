@@ -47,6 +47,10 @@ class Server:
 
     def attach(self, pid: int) -> None:
         target, error = self._debugger.CreateTarget(""), lldb.SBError()
+        # For the libraries that the program loads by a relative name: ./x.so, and lib/x.so.
+        command(self._debugger, f"settings set target.exec-search-paths /proc/{pid}/cwd")
+        target.AppendImageSearchPath(".", f"/proc/{pid}/cwd", error)
+        check(error)
         self._debugger.SetAsync(False)
         target.Attach(lldb.SBAttachInfo(pid), error)
         check(error)
