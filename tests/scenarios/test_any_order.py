@@ -278,3 +278,19 @@ def test_an_instruction_step_from_a_throw_ends_in_the_handler(debug, tmp_path):
     (tmp_path / "done").touch()
     list(session.stops())
     assert (session.exit_code, session.output) == UNDISTURBED
+
+
+@once
+def test_breakpoints_at_return_addresses_leave_the_agent_room_for_its_own(debug, tmp_path):
+    session = launch(debug, tmp_path / "done", engine="mixed", justMyCode=False)
+    session.set_function_breakpoints("Tally.Work")
+    frames = session.resume().frames
+    session.set_function_breakpoints()
+    addresses = filter(None, (frame.raw.get("instructionPointerReference") for frame in frames[1:]))
+    places = [{"instructionReference": address} for address in addresses]
+    session.client.request("setInstructionBreakpoints", {"breakpoints": places})
+    session.next()
+    session.client.request("setInstructionBreakpoints", {"breakpoints": []})
+    (tmp_path / "done").touch()
+    list(session.stops())
+    assert (session.exit_code, session.output) == UNDISTURBED
