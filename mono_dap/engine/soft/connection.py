@@ -59,7 +59,7 @@ class AgentError(DebugError):
 class Reply(Generic[T]):
     """A command's answer, to be awaited any number of times, or never."""
 
-    __slots__ = ("_arrived", "_connection", "_decode", "_outcome", "done", "id", "question")
+    __slots__ = ("_arrived", "_connection", "_decode", "_outcome", "done", "id", "on_done", "question")
 
     def __init__(
         self, connection: "Connection", packet_id: int, question: _Question, decode: Callable[[Reader], T]
@@ -67,6 +67,7 @@ class Reply(Generic[T]):
         self.id = packet_id
         self.question = question
         self.done = False
+        self.on_done: Callable[[], None] | None = None
         self._connection = connection
         self._decode = decode
         self._outcome: T | DebugError
@@ -100,6 +101,8 @@ class Reply(Generic[T]):
         self.done = True
         if self._arrived is not None:
             self._arrived.set()
+        if self.on_done is not None:
+            self.on_done()
 
 
 def _described(packet: Packet) -> str:

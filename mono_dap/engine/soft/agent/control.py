@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import trio
 
@@ -17,6 +18,7 @@ _SUSPEND_NONE, _SUSPEND_ALL = 0, 2
 _COUNT, _LOCATION_ONLY, _EXCEPTION_ONLY, _STEP, _ASSEMBLY_ONLY = 1, 7, 8, 10, 11
 _SKIP_HIDDEN_AND_STEP_THROUGH = 2 | 4
 NO_BREAKPOINTS, SINGLE_THREADED = 1, 2
+_PROBE_SECONDS = 0.5
 
 
 def _exception_filter(*, caught: bool, uncaught: bool) -> bytes:
@@ -28,11 +30,15 @@ class ControlCommands(MetadataCommands):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._change = connection.send_change
+        self._drop_kept = connection.drop_kept
         self.flush = connection.flush
         self.handshake = connection.handshake
         self._starts = trio.open_memory_channel[EventSet](1)
         self.holds = 0
         """How many suspensions are waiting for a resume."""
+        self._unsent_resumes = 0
+        self._probes: dict[Reply[None], int] = {}
+        """Those that have no answer yet, each with the number of suspensions at which it was sent."""
         self._threads: set[int] = set()
         self._held_threads: set[int] = set()
         self._parked_threads: set[int] = set()
@@ -121,9 +127,20 @@ class ControlCommands(MetadataCommands):
             self._trapped_threads.clear()
             self._throwing_threads.clear()
             self._frames.clear()
+        self._drop_kept()
+        self._unsent_resumes += 1
+        self._send_resumes()
 
-        # The reply is not awaited: it is lost if the program ends first.
-        self._change(0x0104, b"", nothing)
+    def _send_resumes(self) -> None:
+        """A thread with a call to make wakes only at the count of suspensions that there was at the call.
+
+        If the count fell lower first, the thread would stay parked for good.
+        """
+        floor = max(self._probes.values(), default=0)
+        while self._unsent_resumes and self.holds + self._unsent_resumes > floor:
+            self._unsent_resumes -= 1
+            # The reply is not awaited: it is lost if the program ends first.
+            self._send(0x0104, b"", nothing)
         self.flush()
 
     def interrupt_waits(self) -> None:
@@ -132,9 +149,12 @@ class ControlCommands(MetadataCommands):
         self._send(0x0104, b"", nothing)
         self.flush()
 
-    def dispose(self) -> Reply[None]:
+    async def dispose(self) -> None:
         """Lets the process go. Only after this does a listening agent take another debugger."""
-        return self._send(0x0106, b"", nothing)
+        with trio.move_on_after(_PROBE_SECONDS):
+            for probe in list(self._probes):
+                await probe.outcome()
+        await self._send(0x0106, b"", nothing)
 
     def exit(self, code: int) -> Reply[None]:
         return self._send(0x0105, ints(code), nothing)
@@ -210,10 +230,19 @@ class ControlCommands(MetadataCommands):
         if thread not in self._parked_threads:
             call = self._methods.pack(static_method) + bytes([Tag.NULL]) + ints(-1)
             body = self._held_thread(thread) + ints(SINGLE_THREADED) + call
-            refusal = await self._send(0x0107, body, nothing).outcome()
+            probe = self._send(0x0107, body, nothing)
+            if not probe.done:
+                self._probes[probe] = self.holds + self._unsent_resumes
+                probe.on_done = partial(self._note_answer, probe)
+            refusal = await probe.outcome()
             if refusal and refusal.code == INVALID_ARGUMENT:
                 self._parked_threads.add(thread)
         return thread in self._parked_threads
+
+    def _note_answer(self, probe: Reply[None]) -> None:
+        del self._probes[probe]
+        if self._unsent_resumes:
+            self._send_resumes()
 
     def has_halted(self, thread: int) -> bool:
         """Whether the thread has reported a breakpoint or a step in this suspension."""
