@@ -1,5 +1,7 @@
 """Commands that would abort or hang a real debuggee are refused, and it runs on to its usual end."""
 
+import os
+import signal
 import socket
 
 import pytest
@@ -61,7 +63,8 @@ async def refused_commands(engine, frame):
     ]
 
 
-def test_fatal_commands_never_reach_the_agent(runtime):
+def at_ready(runtime, act):
+    """`act` gets the engine, the top frame and the process id, and resumes. The program must then finish."""
     program = toolchain.compile_csharp("Guarded.cs")
     children = []
 
@@ -72,13 +75,7 @@ def test_fatal_commands_never_reach_the_agent(runtime):
 
     async def scenario():
         async with soft.launch(spawn, search_paths=()) as engine:
-            thread, commands = await refused_commands(engine, await run_to_ready(engine))
-            for command in commands:
-                with pytest.raises(UnsafeCommand):
-                    command()
-            await engine.resume()
-            with pytest.raises(UnsafeCommand):
-                engine._agent.frames(thread)
+            await act(engine, await run_to_ready(engine), children[0].pid)
             while not isinstance(event := await engine.next_event(), events.Ended):
                 if isinstance(event, events.Halt):
                     await engine.resume()
@@ -92,6 +89,34 @@ def test_fatal_commands_never_reach_the_agent(runtime):
             await children[0].aclose()
 
     trio.run(main)
+
+
+def test_fatal_commands_never_reach_the_agent(runtime):
+    async def act(engine, frame, _):
+        thread, commands = await refused_commands(engine, frame)
+        for command in commands:
+            with pytest.raises(UnsafeCommand):
+                command()
+        await engine.resume()
+        with pytest.raises(UnsafeCommand):
+            engine._agent.frames(thread)
+
+    at_ready(runtime, act)
+
+
+def test_a_resume_right_behind_a_probe_leaves_no_thread_parked(runtime):
+    async def act(engine, frame, pid):
+        agent = engine._agent
+        thread = await engine._threads.held_object(frame.thread)
+        method = await engine._mirrors.harmless_method()
+        agent._parked_threads.clear()
+        os.kill(pid, signal.SIGSTOP)  # So that the agent finds both commands waiting.
+        with trio.move_on_after(0):
+            await agent.probe_parked(thread, method)
+        agent.resume()
+        os.kill(pid, signal.SIGCONT)
+
+    at_ready(runtime, act)
 
 
 def test_a_unix_socket_is_refused():
