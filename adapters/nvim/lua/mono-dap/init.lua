@@ -33,9 +33,16 @@ local function configurations()
   local function attach(name, more)
     return vim.tbl_extend("force", { name = name, type = "mono", request = "attach", cwd = "${workspaceFolder}" }, more)
   end
+  -- nvim-dap would ask for the two in any order.
+  local function program_then_arguments(configuration)
+    local program = ask.program()
+    local args = program ~= require("dap").ABORT and ask.arguments() or nil
+    return vim.tbl_extend("force", configuration, { program = program, args = args })
+  end
+  local in_terminal = launch("Mono: launch in a terminal", { console = "integratedTerminal" })
   return {
     launch("Mono: launch", {}),
-    launch("Mono: launch in a terminal", { console = "integratedTerminal", args = ask.arguments }),
+    setmetatable(in_terminal, { __call = program_then_arguments }),
     launch("Mono: launch with native code", { engine = "mixed" }),
     attach("Mono: attach to a port", { port = ask.port }),
     attach("Mono: attach to a process", { processId = ask.process }),
