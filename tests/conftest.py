@@ -1,5 +1,7 @@
 """Fixtures and settings that every test folder shares."""
 
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -31,4 +33,7 @@ def runtime(request):
 
 
 def pytest_configure(config):
+    # Under nohup, or as a background job, we ignore these, and so would the programs that tests send them to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     config.addinivalue_line("markers", "only(engine, format, runtime): narrows where a scenario runs")
