@@ -51,8 +51,7 @@ def test_attach_detach_and_attach_again(debug, serve):
         assert events(session, "process")[0][1]["startMethod"] == "attach"
         session.close()
         program.hear(f"got {line}")
-    program.say("quit")
-    assert program.process.wait(20) == 7
+    assert program.quit() == 7
 
 
 @each_runtime
@@ -64,8 +63,7 @@ def test_a_native_debugger_joins_and_leaves_with_the_agent_s_client(debug, serve
         assert session.next(granularity="instruction").marker == "answer"
         session.close()
         program.hear(f"got {line}")
-    program.say("quit")
-    assert program.process.wait(20) == 7
+    assert program.quit() == 7
 
 
 @each_runtime

@@ -24,7 +24,7 @@ from mono_dap.harness.markers import line_of
 from tests.support import toolchain
 from tests.support.agents import free_port
 from tests.support.debugging import events, native_debugger, once
-from tests.support.processes import ends
+from tests.support.processes import ends, wait_for_idle_agent
 
 SOURCE = toolchain.PROGRAMS / "Faulty.cs"
 
@@ -373,9 +373,12 @@ def test_fault(debug, tmp_path, temporary, setup, stage, fault):
         if fault in FATAL:
             assert ends(trial.pid)
         elif trial.program:
-            for line in ("", "second", "quit", "quit"):
-                trial.say(line)
+            trial.say("")
+            trial.say("second")
             trial.hear("got second")
+            wait_for_idle_agent(trial.pid)
+            trial.say("quit")
+            trial.say("quit")
             assert trial.program.wait(10) == 7
         elif stage == "detaching":
             # A launched program may have got away or not, but must not be left stuck.

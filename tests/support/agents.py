@@ -9,6 +9,7 @@ import threading
 from contextlib import contextmanager, suppress
 
 from mono_dap.engine.soft.wire import HANDSHAKE, EventKind, PacketSplitter
+from tests.support.processes import wait_for_idle_agent
 
 # The protocol version that brought each of the later commands.
 _SINCE = {0x1507: 45, 0x4101: 46} | dict.fromkeys(range(0x1508, 0x150E), 47)
@@ -38,6 +39,12 @@ class Program:
             data = self.process.stdout.read(4096)
             assert data, f"The program ended without {text!r}: {self._heard}"
             self._heard += data
+
+    def quit(self):
+        """Gives the exit code."""
+        wait_for_idle_agent(self.process.pid)
+        self.say("quit")
+        return self.process.wait(20)
 
     def close(self):
         self.process.kill()

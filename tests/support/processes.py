@@ -5,9 +5,11 @@ import ctypes
 import os
 import select
 import signal
+import time
 from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
+ACCEPT, RECEIVE = "43", "45"  # The numbers of system calls.
 
 
 @contextlib.contextmanager
@@ -48,6 +50,20 @@ def ends(pid, timeout=10):
         return bool(select.select([handle], [], [], timeout)[0])
     finally:
         os.close(handle)
+
+
+def wait_for_idle_agent(pid, timeout=10):
+    """After a detach Mono starts a new thread for its agent, and can hang if it shuts down meanwhile."""
+
+    def is_busy(thread):
+        with contextlib.suppress(OSError):
+            is_agent = (thread / "comm").read_text() == "Debugger agent\n"
+            return is_agent and (thread / "syscall").read_text().split()[0] not in (ACCEPT, RECEIVE)
+
+    deadline = time.monotonic() + timeout
+    while any(map(is_busy, Path(f"/proc/{pid}/task").glob("*"))):
+        assert time.monotonic() < deadline, "The agent does not come to rest."
+        os.sched_yield()
 
 
 def listening_sockets(pid):
