@@ -23,8 +23,8 @@ async function breakAt(file, line) {
   await choose("Control+P", `${file}:${line}`, file);
   await see(".tab.active", file);
   await see(".statusbar-item", `Ln ${line},`);
-  // F9 does nothing until the editor has read the extensions, which also give it the file's language.
   await see("[id='status.editor.mode']", /^\s*C#?\s*$/);
+  await see(".editor-instance .monaco-editor.focused");
   await page.keyboard.press("F9");
   await see(".codicon-debug-breakpoint");
 }
@@ -46,6 +46,10 @@ try {
   await page.fill("input[name=password]", password);
   await page.keyboard.press("Enter");
   await see(".explorer-folders-view .monaco-list-row", "Interop.cs");
+
+  // F9 does nothing until the extension host has told of a debugger, which is also when this button appears.
+  await page.keyboard.press("Control+Shift+D");
+  await see(".welcome-view .monaco-button", "Run and Debug");
 
   // The folder has no launch.json.
   await breakAt("interop.c", lines.call);
