@@ -12,7 +12,7 @@ import pytest
 from mono_dap.harness import RequestFailed
 from tests.support import toolchain
 from tests.support.debugging import assert_explains, each_engine, events, once, only
-from tests.support.processes import ends, listening_sockets
+from tests.support.processes import ends, listening_sockets, suspend
 
 
 @pytest.fixture
@@ -172,7 +172,7 @@ def test_a_slow_request_shows_progress_and_can_be_cancelled(debug):
     session.initialize(supportsProgressReporting=True)
     order = session.launch(program=debug.build("Orders.cs")).run_to("call")["order"]
     client = session.client
-    os.kill(session.process_id, signal.SIGSTOP)
+    suspend(session.process_id)
     slow = client.send("variables", {"variablesReference": order.raw["variablesReference"]})
     while client.wait_event("progressStart")["body"].get("requestId") != slow:
         pass

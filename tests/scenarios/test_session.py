@@ -8,7 +8,7 @@ import pytest
 
 from mono_dap.harness import RequestFailed
 from tests.support.debugging import assert_explains, assert_methods, each_engine, events, once, only
-from tests.support.processes import ends
+from tests.support.processes import ends, suspend
 
 
 def test_breakpoint_stack_locals_step_and_exit_code(debug):
@@ -158,7 +158,7 @@ def test_a_slow_request_does_not_block_another(debug):
     order = session.run_to("call")["order"]
     client = session.client
 
-    os.kill(session.process_id, signal.SIGSTOP)
+    suspend(session.process_id)
     slow = client.send("variables", {"variablesReference": order.raw["variablesReference"]})
     with pytest.raises(RequestFailed, match="noSuchRequest"):
         client.request("noSuchRequest")
@@ -171,7 +171,7 @@ def test_a_slow_request_does_not_block_another(debug):
 def test_disconnect_ends_a_program_that_no_longer_answers(debug):
     session = debug("Orders.cs")
     order = session.run_to("call")["order"]
-    os.kill(session.process_id, signal.SIGSTOP)
+    suspend(session.process_id)
     session.client.send("variables", {"variablesReference": order.raw["variablesReference"]})
     session.client.request("disconnect", {})
     assert ends(session.process_id)

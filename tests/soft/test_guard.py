@@ -15,6 +15,7 @@ from mono_dap.engine.soft.network import connected_pair
 from mono_dap.engine.soft.wire import EventKind, Features
 from mono_dap.harness.markers import line_of
 from tests.support import toolchain
+from tests.support.processes import suspend
 
 
 async def run_to_ready(engine):
@@ -110,7 +111,7 @@ def test_a_resume_right_behind_a_probe_leaves_no_thread_parked(runtime):
         thread = await engine._threads.held_object(frame.thread)
         method = await engine._mirrors.harmless_method()
         agent._parked_threads.clear()
-        os.kill(pid, signal.SIGSTOP)  # So that the agent finds both commands waiting.
+        suspend(pid)  # So that the agent finds both commands waiting.
         with trio.move_on_after(0):
             await agent.probe_parked(thread, method)
         agent.resume()

@@ -52,18 +52,35 @@ def ends(pid, timeout=10):
         os.close(handle)
 
 
-def wait_for_idle_agent(pid, timeout=10):
-    """After a detach Mono starts a new thread for its agent, and can hang if it shuts down meanwhile."""
-
-    def is_busy(thread):
+def _wait_while_any_thread(pid, holds, timeout=10):
+    def holds_if_alive(thread):
         with contextlib.suppress(OSError):
-            is_agent = (thread / "comm").read_text() == "Debugger agent\n"
-            return is_agent and (thread / "syscall").read_text().split()[0] not in (ACCEPT, RECEIVE)
+            return holds(thread)
 
     deadline = time.monotonic() + timeout
-    while any(map(is_busy, Path(f"/proc/{pid}/task").glob("*"))):
-        assert time.monotonic() < deadline, "The agent does not come to rest."
+    while any(map(holds_if_alive, Path(f"/proc/{pid}/task").glob("*"))):
+        assert time.monotonic() < deadline, f"A thread of {pid} still {holds.__name__}."
         os.sched_yield()
+
+
+def suspend(pid):
+    """Threads run on after a SIGSTOP until one of them has taken it."""
+
+    def runs(thread):
+        return (thread / "stat").read_text().rpartition(") ")[2][0] != "T"
+
+    os.kill(pid, signal.SIGSTOP)
+    _wait_while_any_thread(pid, runs)
+
+
+def wait_for_idle_agent(pid):
+    """After a detach Mono starts a new thread for its agent, and can hang if it shuts down meanwhile."""
+
+    def works(thread):
+        is_agent = (thread / "comm").read_text() == "Debugger agent\n"
+        return is_agent and (thread / "syscall").read_text().split()[0] not in (ACCEPT, RECEIVE)
+
+    _wait_while_any_thread(pid, works)
 
 
 def listening_sockets(pid):
