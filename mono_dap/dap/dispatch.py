@@ -20,7 +20,7 @@ from mono_dap.dap.redaction import without_secrets
 from mono_dap.dap.registry import HANDLERS, convert
 from mono_dap.dap.session import Session
 from mono_dap.engine.errors import DebugError, describe
-from mono_dap.engine.pipes import read_some
+from mono_dap.engine.pipes import Inbox
 from mono_dap.engine.tasks import noting_wait
 from mono_dap.engine.traffic import log
 
@@ -81,7 +81,7 @@ class Dispatcher:
         """Whether the input turned out not to be DAP."""
         self._session = session
         self._nursery = nursery
-        self._fd = fd
+        self._inbox = Inbox(fd)
         self._deframer = Deframer()
         self._bodies = self._deframer.feed(received)
         self._pending = Pending()
@@ -106,7 +106,9 @@ class Dispatcher:
                             await self._serve(request, scope)
                             if self._reader is not scope:
                                 return
-                    if not (data := await read_some(self._fd)):
+                    # At a stop, one request follows another and little else has to be done.
+                    is_quiet = self._session.debugger.is_stopped and not self._pending
+                    if not (data := (is_quiet and self._inbox.glance()) or await self._inbox.read()):
                         break
                     self._bodies = self._deframer.feed(data)
             except FramingError as error:

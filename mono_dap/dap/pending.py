@@ -25,6 +25,9 @@ class Pending:
         self._waits: dict[trio.CancelScope, _Wait] = {}
         self._idle = trio.lowlevel.ParkingLot()
 
+    def __len__(self) -> int:
+        return len(self._waits)
+
     @contextmanager
     def during(self, scope: trio.CancelScope, refuse: Callable[[str], None] | None) -> Iterator[None]:
         """`refuse` answers the request if a peer stalls, since its handler may be shielded from the scope."""

@@ -200,6 +200,7 @@ class RunControl:
             self._pause_wanted = False
             self.stop = stop
             self._notify(stop.cause)
+            self.engine.read_ahead(stop.cause.thread)
             await stop.released.wait()
         self.inspector.exceptions.clear()
 

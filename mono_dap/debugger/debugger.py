@@ -41,6 +41,10 @@ class Debugger:
         return self._run is not None and self._run.control is not None
 
     @property
+    def is_stopped(self) -> bool:
+        return bool(self._run and self._run.control and self._run.control.stop)
+
+    @property
     def control(self) -> RunControl:
         run = self._run
         if run and run.control:
@@ -112,7 +116,7 @@ class Debugger:
         run = self._run
         if run is None or run.debuggee is None or not run.has_started or run.over.is_set():
             return None
-        return None if run.control and run.control.stop else run
+        return None if self.is_stopped else run
 
     async def _start(self, options: LaunchOptions | AttachOptions) -> None:
         debuggee = self._debuggee(options) if isinstance(options, LaunchOptions) else None

@@ -57,6 +57,7 @@ class UserCode:
         )
 
 
+@lru_cache(maxsize=4096)
 def has_code(method: Method) -> bool:
     """Whether a method has statements or, in a module without symbols, IL."""
     if method.module.symbols is None:

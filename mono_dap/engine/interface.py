@@ -179,6 +179,9 @@ class Engine(Protocol):
     async def detach(self) -> None:
         """Lets the process run on with nothing of ours left in it. `Ended` follows."""
 
+    def read_ahead(self, thread: int) -> None:
+        """The user has been shown a stop in this thread, so the engine may fetch what editors ask next."""
+
     async def threads(self) -> list[Thread]:
         """The program's threads, the main thread first. Works while running."""
 

@@ -1,10 +1,13 @@
 """Non-blocking descriptors, written without waiting so that a cancelled task never leaves half a message."""
 
 import os
+import select
 
 import trio
 
 _CHUNK_BYTES = 256 * 1024
+_GLANCE_MILLISECONDS = 1
+_MAX_GLANCES = 16
 
 
 async def read_some(fd: int) -> bytes:
@@ -26,6 +29,34 @@ def read_ready(fd: int) -> bytes | None:
         return None
     except OSError:
         return b""
+
+
+class Inbox:
+    """A descriptor whose reader may also wait by itself for a moment, while no other task runs.
+
+    Most answers come sooner than the scheduler could go to sleep and wake.
+    """
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self._readable = select.poll()
+        self._readable.register(fd, select.POLLIN)
+        self._glances = 0
+
+    async def read(self) -> bytes:
+        """As `read_some`."""
+        data = await read_some(self._fd)
+        self._glances = _MAX_GLANCES if data else 0
+        return data
+
+    def glance(self) -> bytes | None:
+        """What comes within a moment. After a miss, or too many in a row, it is the turn of `read`."""
+        if self._glances:
+            self._glances -= 1
+            if self._readable.poll(_GLANCE_MILLISECONDS) and (data := read_ready(self._fd)):
+                return data
+        self._glances = 0
+        return None
 
 
 class Outbox:

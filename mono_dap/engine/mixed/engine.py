@@ -245,6 +245,10 @@ class MixedEngine:
     def _own(self, frame: ManagedFrame) -> ManagedFrame:
         return self._native.pairing.inward(frame) if self._native else frame
 
+    def read_ahead(self, thread: int) -> None:
+        if not self._turns.is_frozen:
+            self._soft.read_ahead(thread)
+
     async def threads(self) -> list[Thread]:
         if machine := self._native:
             return [

@@ -31,6 +31,9 @@ class NativeData:
     def object_at(self, address: int) -> Value:
         return self._reader.heap.in_word(address, self.types.core("System", "Object"))
 
+    def read_ahead(self, thread: int) -> None:
+        pass  # Memory is read on demand with no round trip.
+
     async def threads(self) -> list[Thread]:
         return self._threads.listing()
 

@@ -1,6 +1,5 @@
 """A pipelined connection to the agent: queued commands leave in one write when an answer is awaited."""
 
-import select
 from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -8,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import trio
 
 from mono_dap.engine.errors import DebugError, Disconnected
-from mono_dap.engine.pipes import Outbox, read_ready, read_some
+from mono_dap.engine.pipes import Inbox, Outbox
 from mono_dap.engine.soft.wire import (
     HANDSHAKE,
     EventSet,
@@ -28,9 +27,6 @@ _Question = tuple[int, bytes]
 _START_BUFFERING = command_packet(0, 0x010E, b"")
 _STOP_BUFFERING = command_packet(0, 0x010F, b"")
 _WORTH_BUFFERING = 3
-_GLANCE_MILLISECONDS = 1
-_MAX_GLANCES = 16
-"""How often a task may wait for the agent by itself before the other tasks get a turn."""
 
 NOT_SUSPENDED, INVALID_ARGUMENT, UNLOADED = 101, 102, 103
 _ERRORS = {
@@ -111,7 +107,7 @@ def _described(packet: Packet) -> str:
 
 class Connection:
     def __init__(self, fd: int) -> None:
-        self._fd = fd
+        self._inbox = Inbox(fd)
         self._outbox = Outbox(fd)
         self._queued: list[bytes] = []
         self._pending: dict[int, Reply[Any]] = {}
@@ -119,10 +115,8 @@ class Connection:
         self._last_id = 0
         self._closed = False
         self._splitter = PacketSplitter()
-        self._readable = select.poll()
-        self._readable.register(fd, select.POLLIN)
-        self._glances = 0
-        self._on_events: Callable[[EventSet], None]
+        self._on_events: Callable[[EventSet], None] | None = None
+        """Set while packets are being delivered."""
         self._serving = trio.CancelScope()
         self._problem: ProtocolError | None = None
 
@@ -130,7 +124,7 @@ class Connection:
         """The agent greets first, and says nothing more until it is greeted back."""
         received = b""
         while len(received) < len(HANDSHAKE) and HANDSHAKE.startswith(received):
-            if not (data := await read_some(self._fd)):
+            if not (data := await self._inbox.read()):
                 raise Disconnected("The connection closed before Mono's debugger agent greeted us.")
             received += data
         if received != HANDSHAKE:
@@ -170,13 +164,9 @@ class Connection:
             self._outbox.write(b"".join(queued))
 
     def glance(self, reply: Reply[Any]) -> None:
-        """Waits a moment for a reply. Most come sooner than the scheduler could go to sleep and wake."""
-        while self._glances and not reply.done:
-            self._glances -= 1
-            if self._readable.poll(_GLANCE_MILLISECONDS) and (received := read_ready(self._fd)):
-                self._deliver(received)
-            else:
-                self._glances = 0
+        """Waits a moment for a reply."""
+        while self._on_events and not reply.done and (received := self._inbox.glance()):
+            self._deliver(received, self._on_events)
 
     async def run(self, on_events: Callable[[EventSet], None]) -> None:
         """Delivers replies and events until the agent goes away."""
@@ -185,25 +175,24 @@ class Connection:
             nursery.start_soon(self._outbox.run)
             try:
                 with self._serving:
-                    while received := await read_some(self._fd):
-                        self._glances = _MAX_GLANCES
-                        self._deliver(received)
+                    while received := await self._inbox.read():
+                        self._deliver(received, on_events)
             finally:
-                self._closed, self._glances = True, 0
+                self._closed, self._on_events = True, None
                 while self._pending:
                     self._pending.popitem()[1]._settle(self._problem or Disconnected())
                 nursery.cancel_scope.cancel()
         if self._problem:
             raise self._problem
 
-    def _deliver(self, received: bytes) -> None:
+    def _deliver(self, received: bytes, on_events: Callable[[EventSet], None]) -> None:
         try:
             for packet in self._splitter.feed(received):
                 log.note_heard("agent", partial(_described, packet))
                 if not packet.is_reply:
-                    self._on_events(parse_events(packet.body))
+                    on_events(parse_events(packet.body))
                 elif reply := self._pending.pop(packet.id, None):
                     reply._settle(AgentError(packet.code) if packet.code else packet.body)
         except ProtocolError as error:
-            self._problem, self._glances = error, 0
+            self._problem, self._on_events = error, None
             self._serving.cancel()

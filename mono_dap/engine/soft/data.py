@@ -42,6 +42,7 @@ _INTEROP, _PINNED = "System.Runtime.InteropServices", 3
 
 class _Look(Struct):
     frame: ManagedFrame
+    thread_object: int
     positions: list[int]
     values: list[Value]
 
@@ -83,7 +84,7 @@ class SoftData:
             reads.append((self._agent.frame_this(thread, frame.handle), [frame.method.owner]))
         found, *this = await self._finish(reads)
         if frame.handle == 0 and frame.method.symbols:
-            self._last_look = _Look(frame, numbered, found)
+            self._last_look = _Look(frame, thread, numbered, found)
         values = iter(found)
         return [
             Unavailable(each, position)
@@ -94,16 +95,27 @@ class SoftData:
             for each, position in zip(declared, positions, strict=True)
         ]
 
-    def _repeat_look(self, handle: int, top: ManagedFrame) -> None:
-        """Asks early for the variables that were read before a step, if the same ones are in scope."""
+    def read_ahead(self, thread: int) -> None:
+        self._threads.read_ahead()
+        if isinstance(top := self._stacks.known_top(thread), ManagedFrame):
+            self._repeat_look(top)
+        self._agent.flush()
+
+    def _repeat_look(self, top: ManagedFrame) -> None:
+        """Asks early for the variables that were read at the last stop, if the same ones are in scope."""
         agent, look, self._last_look = self._agent, self._last_look, None
-        if look and look.frame.method is top.method and _scopes_at(look.frame) == _scopes_at(top):
+        if (
+            look
+            and look.frame.method is top.method
+            and look.frame.thread == top.thread
+            and agent.has_halted(look.thread_object)
+            and _scopes_at(look.frame) == _scopes_at(top)
+        ):
             with suppress(UnsafeCommand):  # In another AppDomain the method's variables are not known yet.
-                agent.keep(agent.frame_values(handle, 0, look.positions))
+                agent.keep(agent.frame_values(look.thread_object, 0, look.positions))
             for value in look.values:
                 if isinstance(value, String) and value.handle in agent.string_lengths:
                     agent.keep(self._decoder.ask_prefix(value.handle))
-            agent.flush()
 
     def note_change(self) -> None:
         """Something other than the agent is about to write to the process."""

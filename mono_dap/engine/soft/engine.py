@@ -151,13 +151,11 @@ class SoftEngine(SoftData):
         if self._step and self._step.done and event.request == await self._step.outcome():
             await self.disarm_step()
         thread = await self._threads.number(event.thread)
-        self._threads.read_ahead()
         top = next(iter(await self.frames(thread)), None)
         if isinstance(top, ManagedFrame):
             # The agent ends a step either at a breakpoint of its own, and then reports offset 0, or just
             # before the place where breakpoints are checked.
             self._hits.arrived(thread, top.location, before_check=top.il_offset == event.il_offset)
-            self._repeat_look(await self._threads.held_object(thread), top)
         return events.StepEnded(thread)
 
     async def _thrown(self, reports: list[AgentEvent]) -> Event | None:

@@ -38,6 +38,9 @@ class Stacks:
     def forget(self) -> None:
         self._cache, self._began = {}, None
 
+    def known_top(self, thread: int) -> Frame | None:
+        return next(iter(self._cache[thread].frames), None) if thread in self._cache else None
+
     async def of(self, thread: int) -> Stack:
         cache = self._cache  # A resume replaces it, so that a late answer is not kept.
         if thread not in cache:
