@@ -1,20 +1,23 @@
 """Shortens the halts of a program with many threads, on a machine with two cores.
 
 To halt, the runtime hands over to each thread and back, four times. Most of that time goes into waking an
-idle core. While we keep one of two cores busy, the kernel does it all on the other, which is faster.
+idle core. While we keep one of two cores busy, always the same, the kernel gathers the threads on the other
+and does it all there, which is several times faster.
 """
 
 import os
+import time
 
 import trio
 
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.threads import Threads
 
-_HAS_TWO_CORES = os.cpu_count() == 2
 _MANY_THREADS = 20
-_SECONDS_PER_THREAD = 0.0001
-"""What a halt takes without us. If it has not come by then, none is imminent."""
+_SECONDS_PER_THREAD = 0.0003
+"""Above what a halt takes without us. If it has not come by then, none is imminent."""
+_TURN_SECONDS = 0.0001
+"""How long our other tasks wait at a time."""
 
 
 class Spinner:
@@ -22,14 +25,25 @@ class Spinner:
         self._agent = agent
         self._threads = threads
         self._idle = trio.lowlevel.ParkingLot()
+        self._cores = os.sched_getaffinity(0)
 
     def note_resume(self) -> None:
-        if _HAS_TWO_CORES and self._threads.count >= _MANY_THREADS:
+        if len(self._cores) == 2 and self._threads.count >= _MANY_THREADS:
             self._idle.unpark_all()
 
     async def run(self) -> None:
         while True:
             await self._idle.park()
-            deadline = trio.current_time() + self._threads.count * _SECONDS_PER_THREAD
-            while not self._agent.holds and trio.current_time() < deadline:
+            deadline = time.monotonic() + self._threads.count * _SECONDS_PER_THREAD
+            while not self._agent.holds and time.monotonic() < deadline:
+                self._spin(time.monotonic() + _TURN_SECONDS)
                 await trio.lowlevel.checkpoint()
+
+    def _spin(self, until: float) -> None:
+        # We are tied to the core only in here, so that no process that we start inherits that.
+        os.sched_setaffinity(0, {max(self._cores)})
+        try:
+            while time.monotonic() < until:
+                pass
+        finally:
+            os.sched_setaffinity(0, self._cores)
