@@ -37,15 +37,21 @@ def _candidates(
     yield partial(_embedded, assembly)
     if given:
         yield partial(_parse, assembly, given, f"The symbol file of {assembly.label}", None)
-    # Mono follows a symbolic link, such as those into the GAC, before it looks for symbols.
-    homes = [assembly.path, os.path.realpath(assembly.path)] if assembly.path else []
-    for folder in search_paths:
-        homes.append(os.path.join(folder, os.path.basename(assembly.path or assembly.module_name)))
-    for home in dict.fromkeys(homes):
+    for home in _homes(assembly, search_paths):
         stem = home[:-4] if home.lower().endswith((".exe", ".dll")) else home
         for path in (stem + ".pdb", home + ".mdb"):
             if os.path.isfile(path):
                 yield partial(_from_file, assembly, path)
+
+
+def _homes(assembly: Assembly, search_paths: tuple[str, ...]) -> Iterator[str]:
+    if assembly.path:
+        yield assembly.path
+        # Mono follows a symbolic link, such as those into the GAC, before it looks for symbols.
+        if (real := os.path.realpath(assembly.path)) != assembly.path:
+            yield real
+    for folder in search_paths:
+        yield os.path.join(folder, os.path.basename(assembly.path or assembly.module_name))
 
 
 def _embedded(assembly: Assembly) -> Symbols | None:

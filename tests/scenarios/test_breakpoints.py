@@ -84,6 +84,16 @@ def test_a_breakpoint_is_verified_when_its_assembly_loads(debug):
     assert session.finish() == 15
 
 
+def test_assemblies_that_load_together_are_each_announced_once_and_bound(debug):
+    others = [debug.build(name) for name in ("Orders.cs", "Generics.cs", "PluginHost.cs")]
+    session = debug("EagerHost.cs", args=[*others, debug.build("Plugin.cs", library=True)])
+    session.set_breakpoints("triple", source=PROGRAMS / "Plugin.cs")
+    assert session.resume().locals == {"n": "5"}
+    assert session.finish() == 15
+    new = [body["module"]["name"] for _, body in events(session, "module") if body["reason"] == "new"]
+    assert new == ["mscorlib", "EagerHost", "Orders", "Generics", "PluginHost", "Plugin"]
+
+
 def test_a_breakpoint_fires_in_every_generic_instantiation(debug):
     session = debug("Generics.cs")
     session.set_breakpoints("same", "put")

@@ -112,8 +112,9 @@ class SoftEngine(SoftData):
             case EventKind.VM_START:
                 return await self._started(event, report.suspends)
             case EventKind.ASSEMBLY_LOAD:
-                await self._modules.learn([event.subject])
-                return await self._announce(event.thread, [self._modules[event.subject]], report.suspends)
+                return await self._announce(
+                    event.thread, await self._modules.learn_loaded(event.subject), report.suspends
+                )
             case EventKind.ASSEMBLY_UNLOAD if module := self._modules.get(event.subject):
                 self._modules.forget(module)
                 self._hits.forget_module(module)

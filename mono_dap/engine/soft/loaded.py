@@ -50,6 +50,20 @@ class LoadedModules:
             if (module := self.get(assembly)) and not can_wait(module):
                 await self._images.settle(module, assembly)
 
+    async def learn_loaded(self, assembly: int) -> list[Module]:
+        """An assembly that the agent announces, with others that it is yet to announce.
+
+        It saves loads up until it next compiles a method, and then halts for each in turn.
+        """
+        roots = [] if assembly in self._by_id else self.domains[:1]
+        listings = [(root, self._agent.domain_assemblies(root)) for root in roots]
+        await self.learn(loaded := [assembly])
+        for root, listing in listings:
+            if isinstance(listed := await listing.outcome(), list):
+                await self.learn(fresh := [each for each in listed if each not in self._by_id], root)
+                loaded += fresh
+        return [self._by_id[each] for each in loaded]
+
     async def need(self, assemblies: Iterable[int]) -> None:
         """Like `learn`, for assemblies whose types are about to be read, with those that they refer to."""
         await self.learn(assemblies := set(assemblies))
