@@ -275,10 +275,10 @@ async def test_a_page_of_a_large_array_is_read_alone(rig):
     assert (await rig.parts((await rig.parts(base))["row"], 1, 1))["[1]"].text == "6"
 
 
-@on_gdb
+@on_rig
 async def test_instructions_have_lines_after_code_that_has_none(rig):
     start = (await rig.value("&twice")).address
-    code = await rig.debugger.disassemble((await rig.value("&frame_dummy")).address, start + 1)
+    code = await rig.debugger.disassemble((await rig.value("(char *)(void (*)(void))frame_dummy")).address, start + 1)
     assert code[0].line is None and (code[-1].address, code[-1].line) == (start, line_of("twice") - 1)
     assert all(one.address + len(one.code) == after.address for one, after in pairwise(code))
 
@@ -363,7 +363,7 @@ async def test_a_breakpoint_hides_no_watch_and_no_hook(rig):
     assert await rig.run("w") == Stopped(rig.thread, stop.address, Cause.HOOK, (spot.id,))
 
 
-@on_gdb
+@on_rig
 async def test_a_breakpoint_in_unloaded_code_is_not_put_into_what_comes_next(rig):
     address = (await rig.run_to("late", "l", "late.c")).address
     await rig.debugger.add_spot(AddressSpot(address))

@@ -12,7 +12,7 @@ import signal
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from .common import Refusal, check, command, lldb
 from .looking import Looking
@@ -20,6 +20,14 @@ from .points import Points
 
 _FAULT_ADDRESS = re.compile(r"fault address\W+(0x[0-9a-f]+)")
 _MAX_DESCRIPTION = 256
+
+
+class _Stop(NamedTuple):
+    thread: int
+    reason: int
+    detail: int
+    """The number of the signal or the watchpoint."""
+    address: int
 
 
 class Running:
@@ -33,11 +41,8 @@ class Running:
         self._signals = self._process.GetUnixSignals()
         self._faults: Collection[int] = ()
         self._at_libraries = False
-        self._kept: list[tuple[int, int, int]] = []
-        """A thread, its reason for stopping, and the number of the signal or the watchpoint."""
-        self._places: dict[int, int] = {}
-        """Where each of those threads stopped."""
-        self._noted: dict[int, tuple[tuple[int, int, int], bytes]] = {}
+        self._kept: list[_Stop] = []
+        self._noted: dict[int, tuple[_Stop, bytes]] = {}
         self._suspended: set[int] = set()
         self._stepping: int | None = None
         self._memory: int | None = None
@@ -75,7 +80,7 @@ class Running:
             # lldb would give the signal to every thread that stands after a trap. Those wait a moment,
             # and so do the threads whose stops are still to be reported.
             trapped = {each.GetThreadID() for each in self._process if _signal_of(each) == signal.SIGTRAP}
-            others = (trapped | {thread for thread, _, _ in self._kept}) - {trap_for}
+            others = (trapped | {stop.thread for stop in self._kept}) - {trap_for}
             self._suspend(others)
             self._signals.SetShouldSuppress(signal.SIGTRAP, False)
             self._run(self._continue, soon_over=bool(others))
@@ -94,8 +99,8 @@ class Running:
 
     def resume_only(self, thread: int) -> None:
         self._suspend(set(self._threads) - {thread})
-        others = [stop for stop in self._kept if stop[0] != thread]
-        self._kept = [stop for stop in self._kept if stop[0] == thread]
+        others = [stop for stop in self._kept if stop.thread != thread]
+        self._kept = [stop for stop in self._kept if stop.thread == thread]
         self._until_reported()
         self._kept += others
 
@@ -148,23 +153,24 @@ class Running:
         for thread in self._note_threads():
             reason, number = thread.GetStopReason(), thread.GetThreadID()
             if reason != lldb.eStopReasonNone and number not in self._suspended:
-                stop = (number, reason, thread.GetStopReasonDataAtIndex(0))
+                address = thread.GetFrameAtIndex(0).GetPC()
+                stop = _Stop(number, reason, thread.GetStopReasonDataAtIndex(0), address)
                 if self._is_new(stop):
-                    self._places[number] = thread.GetFrameAtIndex(0).GetPC()
                     self._kept.insert(0 if number == self._stepping else len(self._kept), stop)
 
-    def _is_new(self, stop: tuple[int, int, int]) -> bool:
+    def _is_new(self, stop: _Stop) -> bool:
         """To get past a breakpoint lldb runs one thread alone. If that ends in a stop, the others still
         have their old reasons. The kernel's count of a thread's waits tells whether it has run since.
         """
-        thread = stop[0]
+        thread = stop.thread
         try:
             with open(f"/proc/{self._pid}/task/{thread}/status", "rb") as file:
                 waits = file.read().partition(b"\nvoluntary_ctxt_switches:")[2]
         except OSError:
             return True
-        last, self._noted[thread] = self._noted.get(thread), (stop, waits)
-        return last != (stop, waits)
+        now = stop._replace(address=0), waits  # We may have moved the thread without letting it run.
+        last, self._noted[thread] = self._noted.get(thread), now
+        return last != now
 
     def _wait(self, before: int) -> int:
         listener, event = self._debugger.GetListener(), lldb.SBEvent()
@@ -193,8 +199,7 @@ class Running:
 
     def _report_kept(self) -> bool:
         while self._kept:
-            thread, reason, detail = self._kept.pop(0)
-            address = self._places.pop(thread, None)
+            thread, reason, detail, address = self._kept.pop(0)
             # A thread that has been moved since is no longer at its trap.
             is_there = thread in self._threads and self._address(thread) == address
             if is_there and (what := self._explain(thread, reason, detail)):
