@@ -278,7 +278,9 @@ async def test_a_page_of_a_large_array_is_read_alone(rig):
 @on_rig
 async def test_instructions_have_lines_after_code_that_has_none(rig):
     start = (await rig.value("&twice")).address
-    code = await rig.debugger.disassemble((await rig.value("(char *)(void (*)(void))frame_dummy")).address, start + 1)
+    code = await rig.debugger.disassemble(
+        (await rig.value("(char *)(void (*)(void))frame_dummy")).address, start + 1
+    )
     assert code[0].line is None and (code[-1].address, code[-1].line) == (start, line_of("twice") - 1)
     assert all(one.address + len(one.code) == after.address for one, after in pairwise(code))
 

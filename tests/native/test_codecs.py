@@ -111,3 +111,13 @@ def test_words_are_never_taken_from_inside_a_string(text):
 def test_a_broken_record_is_read_or_refused(start, rest):
     with suppress(DebugError):
         assert isinstance(mi.parse(start + rest)[1], dict)
+
+
+@given(st.lists(st.text() | st.just('"},frame={level="9",addr="0x9"}'), max_size=4))
+def test_a_backtrace_reads_the_same_frame_by_frame(names):
+    frames = (f'frame={{level="{n}",addr="{n:#x}",func={mi.quote(name)}}}' for n, name in enumerate(names))
+    line = f"7^done,stack=[{','.join(frames)}]"
+    read = [mi.parse(record)[1] for record in mi.frame_records(line)]
+    assert read == [{"addr": hex(n), "func": name} for n, name in enumerate(names)]
+    with pytest.raises(DebugError):
+        mi.frame_records(line[:-2])

@@ -6,6 +6,7 @@ import re
 import signal
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from itertools import chain, pairwise
 
 import trio
@@ -27,7 +28,16 @@ from mono_dap.engine.native.backend.interface import (
     ThreadGone,
 )
 from mono_dap.engine.native.backend.leftovers import Leftovers
-from mono_dap.engine.native.backend.mi import CommandFailed, Connection, Payload, Reply, parse, quote, words
+from mono_dap.engine.native.backend.mi import (
+    CommandFailed,
+    Connection,
+    Payload,
+    Reply,
+    frame_records,
+    parse,
+    quote,
+    words,
+)
 from mono_dap.engine.process import Child
 
 _SETTINGS = (
@@ -68,6 +78,15 @@ def _expression(match: Match) -> str:
 
 def _signal_number(name: str) -> int:
     return signal.Signals[name] if name in signal.Signals.__members__ else int(re.sub(r"\D", "", name) or 0)
+
+
+@lru_cache(maxsize=4096)
+def _native_frame(record: str) -> NativeFrame:
+    frame = parse(record)[1]
+    function = None if frame.get("func") == "??" else frame.get("func")
+    return NativeFrame(
+        int(frame["addr"], 16), function, frame.get("from"), frame.get("fullname"), line_of(frame)
+    )
 
 
 class Gdb:
@@ -238,16 +257,7 @@ class Gdb:
     async def backtrace(self, thread: int, limit: int) -> list[NativeFrame]:
         self._read_libraries()
         reply = self._mi.ask(f"-stack-list-frames {self._select(thread)} --no-frame-filters 0 {limit - 1}")
-        return [
-            NativeFrame(
-                int(frame["addr"], 16),
-                None if frame.get("func") == "??" else frame.get("func"),
-                frame.get("from"),
-                frame.get("fullname"),
-                line_of(frame),
-            )
-            for frame in (await reply.get())["stack"]
-        ]
+        return list(map(_native_frame, frame_records(await reply.line())))
 
     async def add_spot(self, spot: SourceSpot | FunctionSpot | AddressSpot) -> Placed:
         if not self._follows_libraries and not isinstance(spot, AddressSpot):

@@ -16,6 +16,8 @@ _WORD = re.compile(rf'([\w-]+)="([\w-]*)"|{_STRING.pattern}')
 _RESULT = re.compile(r"(?<=[,{\[])[\w-]+=\x00")
 _GROUP = re.compile(r"\{(?:\x01(?:,\x01)*)?\}|\[(?:([\x00\x01])(?:,\1)*)?\]")
 _RECORD = re.compile(r"\d*[\^*=][\w-]+(?:,\x01)*")
+_FRAME = re.compile(rf'frame=\{{level="\d+",((?:[^"{{}}]++|{_STRING.pattern})*+)\}}')
+_NO_FRAMES = re.compile(r"\d*\^done,stack=\[,*\]")
 
 
 class CommandFailed(Failure):
@@ -37,7 +39,19 @@ def parse(line: str) -> tuple[str, Payload]:
         if _is_well_formed(line):
             record = parse_response(line)
             return record["message"], record["payload"] or {}
-    raise CommandFailed(f"it sent a record that cannot be read, {line[:80]!r}")
+    raise _unreadable(line)
+
+
+def frame_records(line: str) -> list[str]:
+    """Each frame of a backtrace as a record without its level, so that one seen before needs no `parse`."""
+    parts = _FRAME.split(line)
+    if not _NO_FRAMES.fullmatch("".join(parts[::2])):
+        raise _unreadable(line)
+    return [f"^done,{results}" for results in parts[1::2]]
+
+
+def _unreadable(line: str) -> CommandFailed:
+    return CommandFailed(f"it sent a record that cannot be read, {line[:80]!r}")
 
 
 def words(line: str) -> list[tuple[str, str]]:
