@@ -1,3 +1,5 @@
+import os
+
 from tests.support.debugging import only
 
 
@@ -76,3 +78,11 @@ def test_a_step_waits_for_a_thread_that_is_blocked_in_c(debug):
     session.client.request("evaluate", {"expression": "go", "context": "repl"})
     stop = session.wait_stop()
     assert (stop.reason, stop.top.name) == ("step", "Blocked.Main()")
+
+
+@only(engine="soft", format="mdb")
+def test_a_step_among_many_threads_leaves_every_core_usable(debug):
+    session, cores = debug("Crowd.cs"), os.sched_getaffinity(0)
+    session.run_to("count")
+    assert session.next().locals["cores"] == str(len(cores))
+    assert os.sched_getaffinity(session.client.transport.process.pid) == cores

@@ -7,6 +7,7 @@ and does it all there, which is several times faster.
 
 import os
 import time
+from contextlib import suppress
 
 import trio
 
@@ -25,10 +26,9 @@ class Spinner:
         self._agent = agent
         self._threads = threads
         self._idle = trio.lowlevel.ParkingLot()
-        self._cores = os.sched_getaffinity(0)
 
     def note_resume(self) -> None:
-        if len(self._cores) == 2 and self._threads.count >= _MANY_THREADS:
+        if self._threads.count >= _MANY_THREADS and len(os.sched_getaffinity(0)) == 2:
             self._idle.unpark_all()
 
     async def run(self) -> None:
@@ -36,14 +36,17 @@ class Spinner:
             await self._idle.park()
             deadline = time.monotonic() + self._threads.count * _SECONDS_PER_THREAD
             while not self._agent.holds and time.monotonic() < deadline:
-                self._spin(time.monotonic() + _TURN_SECONDS)
+                with suppress(OSError):  # A sandbox may not let us choose a core.
+                    _spin(time.monotonic() + _TURN_SECONDS)
                 await trio.lowlevel.checkpoint()
 
-    def _spin(self, until: float) -> None:
-        # We are tied to the core only in here, so that no process that we start inherits that.
-        os.sched_setaffinity(0, {max(self._cores)})
-        try:
-            while time.monotonic() < until:
-                pass
-        finally:
-            os.sched_setaffinity(0, self._cores)
+
+def _spin(until: float) -> None:
+    """We are tied to the core only in here, so that no process that we start inherits that."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        while time.monotonic() < until:
+            pass
+    finally:
+        os.sched_setaffinity(0, cores)
