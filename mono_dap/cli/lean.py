@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-_UNUSED = ("ssl", "idna", "pdb", "pickle", "hmac", "tempfile", "ipaddress", "bz2", "lzma")
+_UNUSED = ("ssl", "idna", "pdb", "pickle", "hmac", "tempfile", "ipaddress", "bz2", "lzma", "zlib", "locale")
 
 
 class _Deferred(ModuleType):
