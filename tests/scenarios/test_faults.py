@@ -452,10 +452,11 @@ def test_requests_to_a_stalled_agent_are_refused_and_the_session_outlasts_it(deb
     with ExitStack() as stack:
         trial = Trial(debug, "port", tmp_path, stack)
         trial.reach("stopped")
+        frame = trial.session.stop.top.id
         trial.relay.stall()
         lines = [{"line": line_of(SOURCE, "answer") + 1}]
         for seq in (
-            trial.client.send("threads"),
+            trial.client.send("evaluate", {"expression": "line", "frameId": frame}),
             trial.client.send("setBreakpoints", {"source": {"path": SOURCE}, "breakpoints": lines}),
         ):
             with pytest.raises(RequestFailed, match="has not answered for 30 s"):
