@@ -34,7 +34,9 @@ def _unloaded_core(corlib: Module) -> Module | None:
 def extension_methods(place: Place, name: str) -> Iterator[list[Method]]:
     """Sets of candidates, the nearest first. The last stands in for the usings that an MDB lacks."""
     system = place.owner.system
-    own = _declared(system, [each for each in system.modules if each is place.module or each.symbols], name)
+    own = _declared(
+        system, [each for each in system.modules if each is place.module or each.has_symbols], name
+    )
     namespace = place.owner.definition.full_name.partition("+")[0] if place.owner.definition else ""
     while namespace:
         namespace = namespace.rpartition(".")[0]

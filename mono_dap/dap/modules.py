@@ -46,9 +46,9 @@ class ModuleList:
         if module.path:
             body["path"] = module.path
         if with_symbols:
-            body["symbolStatus"] = "Symbols loaded." if module.symbols else module.problem
-            if module.assembly:
-                body["version"] = module.assembly.version
-            if module.symbols and module.symbols.path:
-                body["symbolFilePath"] = module.symbols.path
+            body["symbolStatus"] = "Symbols loaded." if module.has_symbols else module.problem
+            if outline := module.outline:
+                body["version"] = outline.version
+                if outline.symbols_path:
+                    body["symbolFilePath"] = outline.symbols_path
         return body

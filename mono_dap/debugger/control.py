@@ -35,7 +35,10 @@ from mono_dap.debugger.user_code import UserCode
 from mono_dap.engine import events
 from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import Engine, Frame, ManagedFrame
+from mono_dap.engine.modules import Module
 from mono_dap.symbols import SymbolError
+
+_KEEP_SECONDS = 2
 
 _Queued = tuple[events.Halt, Step | None]
 """A halt, and the step for which the engine was stepping when it happened."""
@@ -171,9 +174,18 @@ class RunControl:
             await self._entry.add_modules(load.modules, self.engine.types, self._sites)
             self._notify(load)
             await self._breakpoints.add_modules(load.modules)
-            await self._configured.wait()
+            if not self._configured.is_set():
+                await self._configured.wait()
             await self._breakpoints.settled()
             await self.engine.resume()
+            await self._keep_symbols(load.modules)
+
+    async def _keep_symbols(self, modules: Sequence[Module]) -> None:
+        """Reads the user's modules after the program has got going, and before the user can rebuild them."""
+        await trio.sleep(_KEEP_SECONDS)
+        for module in modules:
+            if not self.user_code.is_framework(module) and module.has_symbols and module.symbols:
+                await trio.lowlevel.checkpoint()
 
     async def _answer_halts(self, halts: trio.MemoryReceiveChannel[_Queued]) -> None:
         with suppress(Disconnected):

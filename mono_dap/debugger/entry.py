@@ -23,12 +23,12 @@ class Entry:
 
     async def add_modules(self, modules: Sequence[Module], types: TypeSystem, sites: Sites) -> None:
         for module in modules:
-            if self._user_code.is_framework(module) or (assembly := module.assembly) is None:
+            if self._user_code.is_framework(module) or (outline := module.outline) is None:
                 continue
-            if self._user_code.program is None and assembly.entry_point:
+            if self._user_code.program is None and outline.entry_point and module.assembly:
                 self._user_code.program = module
                 if self._stop_wanted:
-                    main = _user_main(module, assembly.entry_point, types)
+                    main = _user_main(module, outline.entry_point, types)
                     offsets = stopping_offsets(main)[:1]
                     self._claims = [(CodeLocation(module, main.token, offset), self) for offset in offsets]
                     await sites.claim(self._claims)
@@ -38,9 +38,8 @@ class Entry:
         await sites.release(self._claims)
 
     def _warn(self, module: Module) -> None:
-        assert module.assembly is not None
         text = None
-        if module.symbols is None:
+        if not module.has_symbols:
             # Libraries often come without symbols, so only symbols that are there but unusable are news.
             path = module.path or ""
             beside = (os.path.splitext(path)[0] + ".pdb", path + ".mdb")

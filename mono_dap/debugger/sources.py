@@ -13,9 +13,9 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ManagedFrame
 from mono_dap.engine.modules import Module
 from mono_dap.engine.types import Method
-from mono_dap.symbols import Assembly, Document, Location, MethodDef, SequencePoint
+from mono_dap.symbols import Assembly, Document, Location, MethodDef, SequencePoint, Symbols
 from mono_dap.symbols.documents import file_name, is_unchanged
-from mono_dap.symbols.paths import SourceMatcher
+from mono_dap.symbols.paths import SourceMatcher, aliases
 
 if TYPE_CHECKING:
     from mono_dap.symbols.listing import Listing
@@ -71,14 +71,15 @@ class Sources:
 
     def documents(self, source: Source, module: Module) -> list[Document]:
         """The module's documents that a source is. Frames in them use this spelling from now on."""
-        if (symbols := module.symbols) is None:
-            return []
         if isinstance(source, Served):
-            named = symbols.documents_named(source.document) if _assembly_of(source, module) else []
+            assembly = _assembly_of(source, module)
+            named = assembly.symbols.documents_named(source.document) if assembly and assembly.symbols else []
             return [document for document in named if document.path == source.document]
         if (folder := os.path.dirname(source)) not in self._editor_folders and os.path.isabs(folder):
             self._editor_folders[folder] = None
             self._found.clear()
+        if (symbols := _symbols_for(aliases(source), module)) is None:
+            return []
         documents = self._matcher.documents(source, symbols)
         for document in documents:
             self._named_by_editor[document] = source
@@ -94,8 +95,7 @@ class Sources:
                 return None
             points = [listing_of(assembly.method(source.token)).resolve(line) for line, _ in spots]
             return [[Location(source.token, point.il_offset, point)] if point else [] for point in points]
-        documents, symbols = self.documents(source, module), module.symbols
-        if not documents or symbols is None:
+        if not (documents := self.documents(source, module)) or (symbols := module.symbols) is None:
             return None
         path = source if isinstance(source, str) else None
         return [
@@ -111,15 +111,16 @@ class Sources:
             listing = listing_of(assembly.method(source.token)) if assembly else None
             points = [listing.point_at(offset) for offset in listing.stops] if listing else []
         else:
-            symbols = module.symbols
-            methods = (m for d in self.documents(source, module) if symbols for m in symbols.places_in(d))
+            documents = self.documents(source, module)
+            methods = (m for d in documents if module.symbols for m in module.symbols.places_in(d))
             points = [place.point for method in methods for place in method]
         return [point for point in points if first <= point.line <= last]
 
     def namesake(self, source: Source, module: Module) -> str | None:
         """The path of another file of the same name from which the module was built."""
-        named = module.symbols.documents_named(source) if module.symbols and isinstance(source, str) else []
-        return named[0].path if named else None
+        if isinstance(source, str) and (symbols := _symbols_for([source], module)):
+            return next((document.path for document in symbols.documents_named(source)), None)
+        return None
 
     def content(self, source: Served, modules: Sequence[Module]) -> str:
         for module in modules:
@@ -203,6 +204,12 @@ def stopping_offsets(method: Method) -> Sequence[int]:
         for point in (method.symbols.sequence_points if method.symbols else ())
         if not point.hidden
     ]
+
+
+def _symbols_for(paths: Sequence[str], module: Module) -> Symbols | None:
+    """Leaves a module unread if it has no document that is named as one of these files."""
+    outline = module.outline
+    return module.symbols if outline and any(map(outline.may_have, paths)) else None
 
 
 def _assembly_of(source: Served, module: Module) -> Assembly | None:

@@ -36,7 +36,7 @@ class UserCode:
     def has_module(self, module: Module) -> bool:
         if not self.just_my_code or module is self.program:
             return True
-        return not self.is_framework(module) and module.symbols is not None
+        return not self.is_framework(module) and module.has_symbols
 
     def modules(self) -> list[Module]:
         """Those in which a step may end."""

@@ -1,39 +1,48 @@
 """An assembly as the debuggee has it loaded."""
 
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import closing, suppress
+from functools import cached_property, partial
 
 from mono_dap.symbols import Assembly, MethodSymbols, SymbolError, Symbols
+from mono_dap.symbols.outline import Outline
 
 
 class Module:
-    """A loaded assembly. Its file is read when something first needs it."""
+    """A loaded assembly. Its file is read when something first needs more than its outline."""
 
-    def __init__(self, name: str, path: str | None, read: Callable[[], Assembly]) -> None:
-        """`name` is the simple name. `read` raises SymbolError or OSError with the reason it cannot."""
+    def __init__(
+        self,
+        name: str,
+        path: str | None,
+        read: Callable[[], Assembly],
+        peek: Callable[[], Assembly] | None = None,
+    ) -> None:
+        """`name` is the simple name. `read` raises SymbolError or OSError with the reason it cannot.
+
+        `peek` does the same more cheaply, for an assembly that is closed right away.
+        """
         self.name = name
         self.path = path
         self._read = read
+        self._peek = peek
+        self._outline: Outline | None = None
         self._problem: str | None = None
         self.symbols_were_sought = False
         self.symbols_advice: str | None = None
         """Why there are no symbols, when the engine knows better than the files tell."""
 
     @classmethod
-    def from_file(cls, name: str, path: str, mvid: str, search_paths: tuple[str, ...] = ()) -> "Module":
-        """A module whose file is believed only if it is the build that the process runs."""
-
-        def read() -> Assembly:
-            # The runtime's own libraries are large and little used, and nobody rebuilds them in place.
-            assembly = Assembly.open(path, search_paths, mapped=name == "mscorlib" or "/gac/" in path)
-            if assembly.mvid != mvid.lower():
-                raise SymbolError(f"{path} was rebuilt after the program loaded it. Restart the program.")
-            return assembly
-
-        return cls(name, path, read)
+    def from_file(cls, name: str, path: str, open_file: Callable[[bool], Assembly]) -> "Module":
+        """`open_file` is told whether to map the file."""
+        # The runtime's own libraries are large and little used, and nobody rebuilds them in place.
+        if name == "mscorlib" or "/gac/" in path:
+            return cls(name, path, partial(open_file, True))
+        return cls(name, path, partial(open_file, False), partial(open_file, True))
 
     @cached_property
     def assembly(self) -> Assembly | None:
+        self._peek = self._outline = None
         try:
             return self._read()
         except (SymbolError, OSError) as error:
@@ -42,7 +51,23 @@ class Module:
 
     def supply(self, found: Assembly | str) -> None:
         """Gives the module an image from elsewhere than its path, or the reason that it has none."""
+        self._peek = self._outline = None
         self.assembly, self._problem = (None, found) if isinstance(found, str) else (found, None)
+
+    @property
+    def outline(self) -> Outline | None:
+        """None if there is no assembly."""
+        self.symbols_were_sought = True
+        if self._peek and not self._outline:
+            with suppress(SymbolError, OSError), closing(self._peek()) as assembly:
+                self._outline = Outline.of(assembly, with_names=True)
+        if not self._outline and self.assembly:
+            self._outline = Outline.of(self.assembly, with_names=False)
+        return self._outline
+
+    @property
+    def has_symbols(self) -> bool:
+        return (outline := self.outline) is not None and outline.symbols_problem is None
 
     @property
     def symbols(self) -> Symbols | None:
@@ -52,7 +77,9 @@ class Module:
     @property
     def problem(self) -> str | None:
         """Why there are no symbols, or None when there are."""
-        return self.symbols_advice or (self.assembly.symbols_problem if self.assembly else self._problem)
+        return self.symbols_advice or (
+            outline.symbols_problem if (outline := self.outline) else self._problem
+        )
 
     def method_symbols(self, token: int) -> MethodSymbols | None:
         """A method's lines and locals. A corrupt record counts as none, so that the session goes on."""

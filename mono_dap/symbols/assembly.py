@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import mmap
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -31,7 +32,7 @@ class Assembly:
         self, data: Data, label: str, path: str | None, search_paths: Iterable[str], symbols: bytes | None
     ):
         self.label, self.path = label, path
-        self.is_mapped = not isinstance(data, bytes)
+        self._mappings = [data] if isinstance(data, mmap.mmap) else []
         self.image = Image(data, label)
         self.metadata = Metadata(self.image.metadata)
         self.signatures = Signatures(self.metadata)
@@ -57,6 +58,18 @@ class Assembly:
         Symbols are also sought in the folders of `search_paths`, by the module's own file name.
         """
         return cls(image, label, None, search_paths, symbols)
+
+    def load_file(self, path: str) -> Data:
+        """A file that belongs with the assembly, and is mapped if that is."""
+        data = map_file(path) if self._mappings else read_file(path)
+        if isinstance(data, mmap.mmap):
+            self._mappings.append(data)
+        return data
+
+    def close(self) -> None:
+        """Lets go of mapped files at once. Nothing may be read afterwards."""
+        for mapping in self._mappings:
+            mapping.close()
 
     def __repr__(self) -> str:
         return f"<Assembly {self.label}>"

@@ -7,11 +7,11 @@ import os
 import stat
 import struct
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
+from io import BufferedReader, FileIO
 from types import SimpleNamespace
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import construct
 
@@ -36,18 +36,19 @@ def corrupt(label: str, place: str, problem: str) -> SymbolError:
 
 def read_file(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
     """A copy of a file."""
-    with _opened(path, limit) as (file, size):
-        return file.read(size)
+    return _load(path, limit, lambda file, size: BufferedReader(file).read(size))
 
 
 def map_file(path: str) -> Data:
     """A file whose pages are read when they are used. That raises SIGBUS once it is rebuilt in place."""
-    with _opened(path, MAX_FILE_BYTES) as (file, size):
-        return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
+    return _load(path, MAX_FILE_BYTES, _map)
 
 
-@contextmanager
-def _opened(path: str, limit: int) -> Iterator[tuple[BinaryIO, int]]:
+def _map(file: FileIO, size: int) -> Data:
+    return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
+
+
+def _load(path: str, limit: int, take: Callable[[FileIO, int], T]) -> T:
     try:
         # Opening a FIFO waits, and opening a device can act on it. Files in /proc claim to be empty.
         status = os.stat(path)
@@ -57,8 +58,8 @@ def _opened(path: str, limit: int) -> Iterator[tuple[BinaryIO, int]]:
             raise SymbolError(
                 f"Cannot read {path} (it is over the limit of {limit >> 20} MiB); check its path."
             )
-        with open(path, "rb") as file:
-            yield file, status.st_size
+        with FileIO(path) as file:
+            return take(file, status.st_size)
     except OSError as error:
         raise SymbolError(f"Cannot read {path} ({error.strerror}); check its path and mode.") from error
 
@@ -121,11 +122,20 @@ class Reader:
 
     def number(self, code: str) -> Any:
         """One little-endian value, by its `struct` code."""
-        return struct.unpack("<" + code, self.take(struct.calcsize("<" + code)))[0]
+        return self.numbers(code)[0]
+
+    def numbers(self, codes: str) -> tuple[Any, ...]:
+        return struct.unpack("<" + codes, self.take(struct.calcsize("<" + codes)))
 
     def parse(self, layout: construct.Struct) -> Any:
         """One record of a fixed size, read with a `struct` format derived from its layout."""
-        return _unpack(layout, self.take(_record_shape(layout)[1].size))
+        names, record, inner = _record_shape(layout)
+        parsed = SimpleNamespace()
+        fields = parsed.__dict__
+        fields.update(zip(names, record.unpack(self.take(record.size))))  # noqa: B905 - strict is slow.
+        for name, each in inner:
+            fields[name] = Reader(fields[name], self.label, self.place).parse(each)
+        return parsed
 
     def text(self, size: int) -> str:
         return self.take(size).decode("utf-8", "replace")
@@ -199,24 +209,14 @@ def _struct_code(field: Any, context: object) -> str:
 
 
 @cache
-def _record_shape(layout: Any) -> tuple[list[str], struct.Struct, dict[str, construct.Struct]]:
+def _record_shape(layout: Any) -> tuple[list[str], struct.Struct, list[tuple[str, construct.Struct]]]:
     named = [field for field in layout.subcons if field.name]
-    inner = {field.name: field.subcon for field in named if isinstance(field.subcon, construct.Struct)}
+    inner = [(field.name, field.subcon) for field in named if isinstance(field.subcon, construct.Struct)]
     codes = "".join(_struct_code(field, None) for field in layout.subcons)
     return [field.name for field in named], struct.Struct("<" + codes), inner
 
 
-def _unpack(layout: construct.Struct, data: bytes) -> SimpleNamespace:
-    names, record, inner = _record_shape(layout)
-    parsed = SimpleNamespace()
-    fields = vars(parsed)
-    fields.update(zip(names, record.unpack(data), strict=True))
-    for name, each in inner.items():
-        fields[name] = _unpack(each, fields[name])
-    return parsed
-
-
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def _row_shape(layout: Any, context: Hashable) -> tuple[dict[str, tuple[int, struct.Struct]], struct.Struct]:
     columns, row_format = {}, "<"
     for field in layout.subcons:
@@ -224,6 +224,10 @@ def _row_shape(layout: Any, context: Hashable) -> tuple[dict[str, tuple[int, str
         columns[field.name] = struct.calcsize(row_format), struct.Struct("<" + code)
         row_format += code
     return columns, struct.Struct(row_format)
+
+
+def row_size(layout: Any, context: Hashable) -> int:
+    return _row_shape(layout, context)[1].size
 
 
 class Table:

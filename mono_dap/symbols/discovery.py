@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mono_dap.symbols.binary import Data, Reader, SymbolError, map_file, read_file
+from mono_dap.symbols.binary import Data, Reader, SymbolError
 from mono_dap.symbols.interface import Symbols
 from mono_dap.symbols.metadata import SIGNATURE, Metadata
 
@@ -45,13 +45,14 @@ def _candidates(
 
 
 def _homes(assembly: Assembly, search_paths: tuple[str, ...]) -> Iterator[str]:
-    if assembly.path:
-        yield assembly.path
-        # Mono follows a symbolic link, such as those into the GAC, before it looks for symbols.
-        if (real := os.path.realpath(assembly.path)) != assembly.path:
-            yield real
-    for folder in search_paths:
-        yield os.path.join(folder, os.path.basename(assembly.path or assembly.module_name))
+    own = assembly.path
+    if own:
+        yield own
+    # Mono follows a symbolic link, such as those into the GAC, before it looks for symbols.
+    linked = [os.path.realpath(own)] if own and os.path.islink(own) else []
+    name = os.path.basename(own or assembly.module_name)
+    others = dict.fromkeys((*linked, *(os.path.join(folder, name) for folder in search_paths)))
+    yield from (home for home in others if home != own)
 
 
 def _embedded(assembly: Assembly) -> Symbols | None:
@@ -67,7 +68,7 @@ def _embedded(assembly: Assembly) -> Symbols | None:
 
 
 def _from_file(assembly: Assembly, path: str) -> Symbols:
-    return _parse(assembly, map_file(path) if assembly.is_mapped else read_file(path), path, path)
+    return _parse(assembly, assembly.load_file(path), path, path)
 
 
 def _parse(assembly: Assembly, data: Data, label: str, path: str | None) -> Symbols:

@@ -1,6 +1,8 @@
 """A document's file name, and whether a file holds the text that was compiled."""
 
 import codecs
+import re
+from functools import lru_cache
 
 from mono_dap.symbols.binary import MAX_SOURCE_BYTES, SymbolError, read_file
 from mono_dap.symbols.model import Document
@@ -9,6 +11,12 @@ from mono_dap.symbols.model import Document
 def file_name(path: str) -> str:
     """The last component of a path that may have been recorded on Windows."""
     return path.replace("\\", "/").rpartition("/")[2]
+
+
+@lru_cache(maxsize=1024)
+def searchable_name(path: str) -> bytes:
+    """The longest stretch of a file name that can be put in lower case without decoding, which is ASCII."""
+    return max(re.split(r"[^ -~]", file_name(path)), key=len).lower().encode()
 
 
 def is_unchanged(document: Document, path: str) -> bool | None:

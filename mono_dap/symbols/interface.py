@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from mono_dap.symbols import lines
 from mono_dap.symbols.binary import Reader
-from mono_dap.symbols.documents import file_name, unchanged_source
+from mono_dap.symbols.documents import file_name, searchable_name, unchanged_source
 from mono_dap.symbols.model import (
     AnonymousScope,
     Await,
@@ -127,6 +126,10 @@ class Symbols(ABC):
     def _documents_containing(self, text: bytes) -> Iterable[int]:
         """At least the documents whose file name, in lower case, contains some ASCII text."""
 
+    @abstractmethod
+    def name_text(self) -> bytes:
+        """A part of the file, in lower case, in which the file name of every document occurs."""
+
     def limit_points(self, points: Iterable[_T], reader: Reader) -> tuple[_T, ...]:
         """Collects a method's points, as long as all methods together have no more than the IL can use.
 
@@ -156,8 +159,7 @@ class Symbols(ABC):
     def _numbers_named(self, path: str) -> list[int]:
         name = file_name(path).lower()
         if name not in self._named:
-            # Only ASCII can be folded without decoding, so the longest such stretch narrows the search.
-            text = max(re.split(r"[^ -~]", file_name(path)), key=len).lower().encode()
+            text = searchable_name(path)
             numbers = self._documents_containing(text) if text else range(1, self._document_count + 1)
             self._named[name] = [
                 n for n in sorted(numbers) if file_name(self.document(n).path).lower() == name

@@ -101,12 +101,15 @@ class Mdb(Symbols):
         checksum = reader.parse(SOURCE_TAIL).Checksum
         return Document(path, "md5", checksum) if any(checksum) else Document(path, None, b"")
 
+    def name_text(self) -> bytes:
+        offsets = self._sources.column("DataOffset")
+        return (
+            self.file.data[min(offsets) : self._source(max(offsets))[1].position].lower() if offsets else b""
+        )
+
     def _documents_containing(self, text: bytes) -> Iterable[int]:
         offsets = self._sources.column("DataOffset")
-        if not offsets:
-            return ()
-        start, end = min(offsets), self._source(max(offsets))[1].position
-        return _rows_holding(text, self.file.data[start:end].lower(), start, offsets)
+        return _rows_holding(text, self.name_text(), min(offsets), offsets) if offsets else ()
 
     def _read_method(self, token: int) -> MethodSymbols | None:
         for row in self._method_rows.rows_with("Token", token):

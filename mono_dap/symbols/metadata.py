@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from construct import Bytes, Int8ul, Int16ul, Int32ul, Int64ul, Struct
 
-from mono_dap.symbols.binary import Reader, Table
-from mono_dap.symbols.schema import NUMBERS, TABLES, Sizes
+from mono_dap.symbols.binary import Reader, Table, row_size
+from mono_dap.symbols.schema import TABLES, Sizes
 
 SIGNATURE = b"BSJB"
 
@@ -17,6 +17,7 @@ _TABLES = Struct(
 )
 _PDB = Struct(Id=Bytes(20), EntryPoint=Int32ul, ReferencedTables=Int64ul)
 _HAS_EXTRA_DATA = 0x40
+_LAYOUTS = dict(TABLES.values())
 
 
 class Metadata:
@@ -29,7 +30,6 @@ class Metadata:
         self._strings, self._guids = streams.get("#Strings", empty), streams.get("#GUID", empty)
         self.blobs = streams.get("#Blob", empty)
         self._user_strings = streams.get("#US", empty)
-        self._empty = empty
         self.pdb_id: bytes | None = None
 
         # A PDB's indexes are as wide as the tables of its assembly demand.
@@ -46,14 +46,19 @@ class Metadata:
         if header.HeapSizes & _HAS_EXTRA_DATA:
             source.take(4)
         self._sizes = Sizes.of(header.HeapSizes, counts | referenced)
-        self._tables = {name: self._table(name, count, source) for name, count in counts.items()}
-
-    def _table(self, name: str, count: int, source: Reader) -> Table:
-        return Table(name, TABLES[NUMBERS[name]][1], count, source, self._sizes)
+        self._tables: dict[str, Table] = {}
+        self._source, self._extents, end = source, {}, 0
+        for name, count in counts.items():
+            self._extents[name] = count, end
+            end += count * row_size(_LAYOUTS[name], self._sizes)
+            if source.position + end > source.end:
+                self[name]  # It says what is wrong.
 
     def __getitem__(self, name: str) -> Table:
         if name not in self._tables:
-            self._tables[name] = self._table(name, 0, self._empty)
+            count, start = self._extents.get(name, (0, 0))
+            rows = self._source.part(f"table {name}", start)
+            self._tables[name] = Table(name, _LAYOUTS[name], count, rows, self._sizes)
         return self._tables[name]
 
     def string(self, offset: int) -> str:
@@ -107,9 +112,10 @@ def _streams(root: Reader) -> dict[str, Reader]:
 
 
 def _row_counts(reader: Reader, present: int) -> dict[str, int]:
+    numbers = [number for number, bit in enumerate(reversed(f"{present:b}")) if bit == "1"]
     counts = {}
-    for number in range(present.bit_length()):
-        if present >> number & 1 and (count := reader.number("I")):
+    for number, count in zip(numbers, reader.numbers(f"{len(numbers)}I"), strict=True):
+        if count:
             if number not in TABLES:
                 raise reader.error(f"table {number:#x} is not one that compilers write")
             counts[TABLES[number][0]] = count

@@ -28,9 +28,7 @@ class SourceMatcher:
 
     def documents(self, path: str, symbols: Symbols) -> list[Document]:
         """The documents that a file stands for. There are several only if one file was recorded twice."""
-        real = os.path.realpath(path) if os.path.islink(path) else path
-        names = {os.path.basename(path), os.path.basename(real)}
-        named = list(dict.fromkeys(document for name in names for document in symbols.documents_named(name)))
+        named = list(dict.fromkeys(each for name in aliases(path) for each in symbols.documents_named(name)))
         if not named:
             return []
         real = os.path.realpath(path)
@@ -71,6 +69,11 @@ class SourceMatcher:
         # Its name alone is too little to go by, unless that is all the document has.
         enough = (False, min(2, len(_parts(document.path))))
         return best if best and _rank(document, best) >= enough else None
+
+
+def aliases(path: str) -> list[str]:
+    """A path and, if it is a link, its target. A document may have the file name of either."""
+    return [path, os.path.realpath(path)] if os.path.islink(path) else [path]
 
 
 def _parts(path: str) -> list[str]:

@@ -74,6 +74,9 @@ class PortablePdb(Symbols):
             metadata.blob(checksum, "a document's checksum").rest(),
         )
 
+    def name_text(self) -> bytes:
+        return self.metadata.blobs.part("the blob heap", 0).rest().lower()
+
     def _documents_containing(self, text: bytes) -> Iterable[int]:
         if not self.metadata.blobs.holds(text):
             return ()

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 
 import trio
 
@@ -21,13 +22,20 @@ class Images:
         self._unsettled: dict[Module, tuple[str, trio.Lock]] = {}
 
     def module(self, name: str, info: ModuleInfo) -> Module:
-        module = Module.from_file(name, info.path, info.mvid, self._search_paths)
+        module = Module.from_file(name, info.path, partial(self._open, info))
         if "/" not in info.path and "\\" not in info.path:
             module.path = None  # It was emitted or loaded from bytes, and the runtime made up a name.
         elif not can_wait(module):
             self._program_folders[os.path.dirname(info.path)] = None
         self._unsettled[module] = info.mvid, trio.Lock()
         return module
+
+    def _open(self, info: ModuleInfo, mapped: bool) -> Assembly:
+        """The file is believed only if it is the build that the process runs."""
+        assembly = Assembly.open(info.path, self._search_paths, mapped=mapped)
+        if assembly.mvid != info.mvid.lower():
+            raise SymbolError(f"{info.path} was rebuilt after the program loaded it. Restart the program.")
+        return assembly
 
     async def settle(self, module: Module, assembly: int) -> None:
         """Makes sure that the module has its image, if it can have one."""

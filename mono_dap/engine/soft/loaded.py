@@ -1,6 +1,7 @@
 """The agent's assemblies as our modules. An assembly has one id in each domain that uses it."""
 
 from collections.abc import Collection, Iterable
+from itertools import filterfalse
 
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.agent import Agent
@@ -47,7 +48,8 @@ class LoadedModules:
             self._domain_of[assembly] = homes[assembly]
             self._ids.setdefault(module, {})[homes[assembly]] = assembly
         for assembly in assemblies:
-            if (module := self.get(assembly)) and not can_wait(module):
+            module = self.get(assembly)
+            if module and not (can_wait(module) or (module.path and module.outline)):
                 await self._images.settle(module, assembly)
 
     async def learn_loaded(self, assembly: int) -> list[Module]:
@@ -55,13 +57,13 @@ class LoadedModules:
 
         It saves loads up until it next compiles a method, and then halts for each in turn.
         """
-        roots = [] if assembly in self._by_id else self.domains[:1]
-        listings = [(root, self._agent.domain_assemblies(root)) for root in roots]
+        root = self.domains[0]
+        listing = None if assembly in self._by_id else self._agent.domain_assemblies(root)
         await self.learn(loaded := [assembly])
-        for root, listing in listings:
-            if isinstance(listed := await listing.outcome(), list):
-                await self.learn(fresh := [each for each in listed if each not in self._by_id], root)
-                loaded += fresh
+        if listing and isinstance(listed := await listing.outcome(), list):
+            if fresh := list(filterfalse(self._by_id.__contains__, listed)):
+                await self.learn(fresh, root)
+            loaded += fresh
         return [self._by_id[each] for each in loaded]
 
     async def need(self, assemblies: Iterable[int]) -> None:

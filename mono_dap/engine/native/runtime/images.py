@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from mono_dap.engine.modules import Module
 from mono_dap.engine.native.runtime.layout import Image
@@ -51,7 +52,7 @@ class Images:
                 name, None, lambda: Assembly.from_bytes(content, name, symbols, self._search_paths)
             )
         elif module is None:
-            module = Module(name, path, lambda: self._open(path, mvid))
+            module = Module.from_file(name, path, partial(self._open, path, mvid))
         self.modules[image] = module
         self.addresses[module] = image
         if not self.are_shared:
@@ -89,16 +90,16 @@ class Images:
             has_path = path is not None and module.path == path
             if not has_path and module.name != name:
                 continue
-            if module.assembly.mvid == self._builds[image] if module.assembly else has_path:
+            if module.outline.mvid == self._builds[image] if module.outline else has_path:
                 return module
         return None
 
-    def _open(self, path: str, mvid: str) -> Assembly:
+    def _open(self, path: str, mvid: str, mapped: bool) -> Assembly:
         """The build that the process runs, from where it was or else from a search path."""
         name = os.path.basename(path)
         for candidate in (path, *(os.path.join(folder, name) for folder in self._search_paths)):
             with suppress(SymbolError, OSError):
-                if (assembly := Assembly.open(candidate, self._search_paths)).mvid == mvid:
+                if (assembly := Assembly.open(candidate, self._search_paths, mapped=mapped)).mvid == mvid:
                     return assembly
         fate = "was rebuilt after the program loaded it" if os.path.exists(path) else "is gone"
         raise SymbolError(f"{path} {fate}: add a folder with the build that ran to symbolSearchPaths.")
