@@ -87,7 +87,7 @@ class NativeEngine(NativeData):
         )
         self._backend = backend
         self._outbox, self._events = trio.open_memory_channel[Event](math.inf)
-        self._hooks = Hooks(reader.mono, backend)
+        self._hooks = Hooks(reader.mono, backend, process)
         self._traps = Traps(reader.memory, process.write)
         self._breakpoints = Breakpoints(reader)
         self._moves = Moves(backend, reader, self._stacks, plants=self.plants)
@@ -104,6 +104,7 @@ class NativeEngine(NativeData):
         self.detached = False
 
     async def start(self) -> None:
+        self._hooks.plant_image_gate()
         await self._hooks.install()
         self._backend.stop_at_faults()
         self._threads.number(self._backend.threads[0])
@@ -204,6 +205,7 @@ class NativeEngine(NativeData):
             with trio.CancelScope(shield=True):
                 self._stacks.invalidate()
                 self._traps.apply({})
+                self._hooks.withdraw()
                 if self._presence:
                     self._presence.withdraw()
                 self.detached = True
@@ -275,19 +277,20 @@ class NativeEngine(NativeData):
         has_stepped = await self.machine.on_stop(stop)
         if self._throwing.caused(stop):
             await self._on_throw(stop)
-        elif stop.cause is Cause.TRAP and not (has_stepped and stop.address in self._traps.ever):
-            await self._on_trap(stop.thread, stop.address)
-        elif stop.cause is Cause.HOOK and (hook := self._hooks.at(stop.address)):
+        elif hook := self._hooks.cause_of(stop):
             (registers,) = await self._backend.registers(stop.thread, [0], amd64.ARGUMENTS)
             self._on_hook(hook, stop.thread, *(registers[name] for name in amd64.ARGUMENTS))
             if hook is Hook.IMAGE_USED:
                 await self._appear()
+        elif stop.cause is Cause.TRAP and not (has_stepped and stop.address in self._traps.ever):
+            await self._on_trap(stop.thread, stop.address)
 
     async def _appear(self) -> None:
         if self._presence is None:
             runtime = self._process.runtime
             callbacks = Callbacks(self._reader.mono, range(runtime.start, runtime.end))
             self._presence = Presence(callbacks, self._reader.memory, self._process.write)
+            self._hooks.plant_compile_gate(self._presence.spare_code)
             await self._hooks.install_requests(callbacks)
         await self._throwing.apply(self._presence)
 

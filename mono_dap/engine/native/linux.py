@@ -1,6 +1,7 @@
 """A live process through /proc: far quicker than asking the debugger, and it works while the process runs."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Protocol
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 _STAT_EXIT_CODE = 49
 """Counted from the field after the name."""
+_FUNCTION_INDEX = b"\x01\x1b\x03\x3b"
+"""How an `.eh_frame_hdr` begins whose rows are pairs of 32-bit offsets from there."""
 
 
 class Mapping(Struct, frozen=True):
@@ -44,6 +47,7 @@ class Binary:
     def __init__(self, elf: "ELFFile", start: int) -> None:
         segments = list(elf.iter_segments("PT_LOAD"))
         self._bias: int = start - (segments[0]["p_vaddr"] - segments[0]["p_offset"])
+        self._elf = elf
         self.start = start
         self.end: int = self._bias + segments[-1]["p_vaddr"] + segments[-1]["p_memsz"]
         # A shared library does not export these two.
@@ -64,6 +68,15 @@ class Binary:
         if symbol is None or symbol["st_shndx"] == "SHN_UNDEF":
             return None
         return int(self._bias + symbol["st_value"])
+
+    def room_at(self, address: int) -> int:
+        """How many bytes there are from an address to the next function, or 0 if the file does not say."""
+        for segment in self._elf.iter_segments("PT_GNU_EH_FRAME"):
+            if (index := segment.data()).startswith(_FUNCTION_INDEX):
+                starts, offset = memoryview(index).cast("i")[3::2], address - self._bias - segment["p_vaddr"]
+                if 0 < (after := bisect_right(starts, offset)) < len(starts):
+                    return int(starts[after] - offset)
+        return 0
 
 
 def find_binary(pid: int, symbol: str, files: ExitStack, seen: set[tuple[str, int]]) -> Binary | None:

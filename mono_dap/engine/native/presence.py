@@ -6,6 +6,7 @@ from mono_dap.engine.interface import Throws
 from mono_dap.engine.native.runtime import amd64
 from mono_dap.engine.native.runtime.callbacks import Callbacks
 from mono_dap.engine.native.runtime.memory import Memory
+from mono_dap.engine.native.runtime.stubs import Stubs
 
 
 class Presence:
@@ -16,7 +17,9 @@ class Presence:
         self._memory = memory
         self._write = write
         self._originals: dict[int, bytes] = {}
-        self._stubs = stubs = amd64.Stubs(callbacks.spare_code)
+        self._stubs = stubs = Stubs(callbacks.spare_code)
+        self.spare_code = callbacks.spare_code + len(stubs.code)
+        """Where the room that the stubs leave begins."""
         self.after_throw = stubs.after_trap
         """Where a thread stands that reports a throw."""
         write(callbacks.spare_code, stubs.code)

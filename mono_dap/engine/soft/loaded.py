@@ -18,6 +18,7 @@ class LoadedModules:
         self._by_id: dict[int, Module] = {}
         self._by_image: dict[tuple[str, str], Module] = {}
         self._ids: dict[Module, dict[int, int]] = {}
+        self._any_id: dict[Module, int] = {}
         self._domain_of: dict[int, int] = {}
         self.domains: list[int] = []
 
@@ -47,6 +48,7 @@ class LoadedModules:
             self._by_id[assembly] = module
             self._domain_of[assembly] = homes[assembly]
             self._ids.setdefault(module, {})[homes[assembly]] = assembly
+            self._any_id.setdefault(module, assembly)
         for assembly in assemblies:
             module = self.get(assembly)
             if module and not (can_wait(module) or (module.path and module.outline)):
@@ -75,8 +77,8 @@ class LoadedModules:
             # Where the file is the program's own, so are the class libraries, and they are read on demand.
             if module.assembly and (module.assembly.path is None or module.assembly.path != module.path):
                 for other in map(self._types.module_named, module.assembly.references):
-                    if other and (ids := self._ids.get(other)):
-                        await self._images.settle(other, next(iter(ids.values())))
+                    if other and other in self._any_id:
+                        await self._images.settle(other, self._any_id[other])
 
     async def _homes(self, assemblies: list[int]) -> dict[int, int]:
         """The domain to which each id belongs."""
@@ -103,19 +105,24 @@ class LoadedModules:
 
     async def any_ids(self, modules: Collection[Module]) -> dict[Module, int]:
         """An id for each of the modules that is still loaded, for commands to which the domain is nothing."""
-        if not all(map(self._ids.get, modules)):
+        known = self._any_id
+        if not all(map(known.get, modules)):
             for domain in tuple(self.domains):
                 await self.learn_domain(domain)
-        return {module: next(iter(ids.values())) for module in modules if (ids := self._ids.get(module))}
+        return {module: known[module] for module in modules if module in known}
 
     def forget_domain(self, domain: int) -> None:
         if domain in self.domains:
             self.domains.remove(domain)
-        for ids in self._ids.values():
-            ids.pop(domain, None)
+        for module, ids in self._ids.items():
+            if ids.pop(domain, None):
+                del self._any_id[module]
+                if ids:
+                    self._any_id[module] = next(iter(ids.values()))
 
     def forget(self, module: Module) -> None:
         del self._ids[module]
+        self._any_id.pop(module, None)
         self._by_id = {assembly: other for assembly, other in self._by_id.items() if other is not module}
         self._by_image = {image: other for image, other in self._by_image.items() if other is not module}
         self._types.remove(module)

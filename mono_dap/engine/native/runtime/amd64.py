@@ -1,12 +1,10 @@
-"""All that the native engine knows about the CPU: registers, and the machine code that Mono emits."""
+"""What the native engine knows about the CPU: registers, and the machine code that Mono emits."""
 
 import re
 import struct
 from enum import Enum, auto
 
 from msgspec import Struct
-
-from mono_dap.engine.native.runtime.layout import AgentCallbacks, Method
 
 ELF_MACHINE = 62
 
@@ -54,6 +52,7 @@ LOAD_GLOBAL_INT32 = b"\x8b\x05"
 LOAD_GLOBAL_UINT16 = b"\x0f\xb7\x05"
 LOAD_GLOBAL_ADDRESS = b"\x48\x8d\x05"
 NOP = b"\x90"
+TRAP = b"\xcc"
 SYSCALL = b"\x0f\x05"
 MAX_INSTRUCTION = 15
 
@@ -115,32 +114,6 @@ def flow(code: bytes, address: int) -> tuple[Flow, int | None]:
 def sets_up_frame(code: bytes) -> bool:
     """Whether a function begins as unoptimized C does, whose arguments are not in their places yet."""
     return code.removeprefix(b"\xf3\x0f\x1e\xfa").startswith(b"\x55\x48\x89\xe5")
-
-
-class Stubs:
-    """Functions of ours for the runtime to call, to be written at `address`.
-
-    Those that trap take an exception, the thrower's registers, the catcher's, and the catching frame.
-    """
-
-    def __init__(self, address: int) -> None:
-        mask, invoke = (n << Method.WRAPPER_SHIFT for n in (Method.WRAPPER_MASK, Method.INVOKE_WRAPPER))
-        is_invoke_wrapper = bytes(
-            (
-                *(0x48, 0x8B, 0x41, AgentCallbacks.FRAME_JIT_INFO),  # mov rax, [rcx + jit info]
-                *(0x48, 0x8B, 0x00),  # mov rax, [rax]
-                *(0x8A, 0x40, Method.WRAPPER),  # mov al, [rax + wrapper]
-                *(0x24, mask, 0x3C, invoke),  # and al, mask;  cmp al, invoke
-                *(0x75, 1),  # jne past the trap
-            )
-        )
-        # test rcx, rcx;  jz trap
-        escaping = b"\x48\x85\xc9\x74" + bytes([len(is_invoke_wrapper)]) + is_invoke_wrapper
-        self.code = escaping + b"\xcc\xc3" + b"\xb8\x01\0\0\0\xc3"  # int3;  ret;  mov eax, 1;  ret
-        self.trap_escaping = address
-        self.trap = address + len(escaping)
-        self.after_trap = self.trap + 1
-        self.answer_yes = self.trap + 2
 
 
 # With gen-seq-points the JIT emits this at every sequence point, for its own debugger to switch on:

@@ -1,0 +1,51 @@
+"""Libraries are read when they matter, and not while the program waits for them to load."""
+
+import ctypes
+import os
+import select
+import shutil
+
+import pytest
+
+from tests.support.debugging import each_engine, events, only
+
+APP = "class App\n{\n    static int Main()\n    {\n        return Lib.Get(); // @call\n    }\n}\n"
+LIB = "public class Lib\n{\n    public static int Get()\n    {\n        return 7; // @get\n    }\n}\n"
+IN_ACCESS = 1
+
+
+@pytest.fixture
+def launch(debug, tmp_path):
+    """Starts a program whose library, built from Lïb.cs, is in tmp_path."""
+    (tmp_path / "App.cs").write_text(APP)
+    (tmp_path / "Lïb.cs").write_text(LIB)
+    library = debug.build(tmp_path / "Lïb.cs", library=True, name="Lib")
+    program = debug.build(tmp_path / "App.cs", references=[library])
+    for file in (*library.parent.glob("Lib.*"), *program.parent.glob("App.*")):
+        shutil.copy(file, tmp_path)
+    return lambda: debug.adapter(tmp_path / "App.cs").launch(**debug.options(program=tmp_path / "App.exe"))
+
+
+@only(runtime="6.12")
+def test_a_library_that_no_breakpoint_is_in_has_its_status_and_takes_one_later(launch, tmp_path):
+    session = launch()
+    session.run_to("call")
+    (module,) = (body["module"] for _, body in events(session, "module") if body["module"]["name"] == "Lib")
+    assert (module["symbolStatus"], module["version"]) == ("Symbols loaded.", "0.0.0.0")
+    assert os.path.dirname(module["symbolFilePath"]) == str(tmp_path)
+    assert session.set_breakpoints("get", source=tmp_path / "Lïb.cs")[0].verified
+    assert session.resume().top.name == "Lib.Get()"
+
+
+@each_engine
+def test_a_library_keeps_its_symbols_when_it_is_replaced_during_a_stop(launch, tmp_path):
+    libc = ctypes.CDLL(None)
+    with open(libc.inotify_init(), "rb", buffering=0) as reads:
+        libc.inotify_add_watch(reads.fileno(), bytes(tmp_path / "Lib.dll.mdb"), IN_ACCESS)
+        session = launch()
+        session.run_to("call")
+        assert select.select([reads], [], [], 20)[0]
+    for file in tmp_path.glob("Lib.dll*"):
+        file.unlink()
+    stop = session.step_in()
+    assert (stop.top.name, stop.path) == ("Lib.Get()", str(tmp_path / "Lïb.cs"))
