@@ -2,10 +2,12 @@
 
 import os
 import select
+import time
 
 import trio
 
 _CHUNK_BYTES = 256 * 1024
+_AWAKE_SECONDS = 0.0003
 _GLANCE_MILLISECONDS = 1
 _MAX_GLANCES = 16
 
@@ -34,7 +36,8 @@ def read_ready(fd: int) -> bytes | None:
 class Inbox:
     """A descriptor whose reader may also wait by itself for a moment, while no other task runs.
 
-    Most answers come sooner than the scheduler could go to sleep and wake.
+    Most answers come sooner than the scheduler could go to sleep and wake. Waking an idle core takes about as
+    long as they do, so the wait begins without sleeping, and only gives way to other processes.
     """
 
     def __init__(self, fd: int) -> None:
@@ -49,11 +52,14 @@ class Inbox:
         self._glances = _MAX_GLANCES if data else 0
         return data
 
-    def glance(self) -> bytes | None:
+    def glance(self, *, may_sleep: bool = True) -> bytes | None:
         """What comes within a moment. After a miss, or too many in a row, it is the turn of `read`."""
         if self._glances:
             self._glances -= 1
-            if self._readable.poll(_GLANCE_MILLISECONDS) and (data := read_ready(self._fd)):
+            poll, until = self._readable.poll, time.monotonic() + _AWAKE_SECONDS
+            while not (ready := poll(0)) and time.monotonic() < until:
+                os.sched_yield()
+            if (ready or (may_sleep and poll(_GLANCE_MILLISECONDS))) and (data := read_ready(self._fd)):
                 return data
         self._glances = 0
         return None

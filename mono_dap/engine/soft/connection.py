@@ -73,7 +73,7 @@ class Reply(Generic[T]):
         if not self.done:
             self._connection.flush()
             yield from trio.lowlevel.checkpoint_if_cancelled().__await__()
-            self._connection.glance(self)
+            self._connection.glance(lambda: self.done)
         if not self.done:
             if self._arrived is None:
                 self._arrived = trio.Event()
@@ -163,9 +163,9 @@ class Connection:
         if queued:
             self._outbox.write(b"".join(queued))
 
-    def glance(self, reply: Reply[Any]) -> None:
-        """Waits a moment for a reply."""
-        while self._on_events and not reply.done and (received := self._inbox.glance()):
+    def glance(self, has_come: Callable[[], object], *, may_sleep: bool = True) -> None:
+        """Waits a moment for a reply or an event."""
+        while self._on_events and not has_come() and (received := self._inbox.glance(may_sleep=may_sleep)):
             self._deliver(received, self._on_events)
 
     async def run(self, on_events: Callable[[EventSet], None]) -> None:

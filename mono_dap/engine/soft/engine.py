@@ -189,6 +189,7 @@ class SoftEngine(SoftData):
         self._agent.resume()
         for task in self._after_resume:
             task.note_resume()
+        self._agent.expect_halt()
 
     async def pause(self) -> None:
         with trio.CancelScope(shield=True):

@@ -131,6 +131,10 @@ class ControlCommands(MetadataCommands):
         self._unsent_resumes += 1
         self._send_resumes()
 
+    def expect_halt(self) -> None:
+        """Waits a moment, as the end of a step or the next hit in a loop is that near."""
+        self._connection.glance(lambda: self.holds, may_sleep=False)
+
     def _send_resumes(self) -> None:
         """A thread with a call to make wakes only at the count of suspensions that there was at the call.
 
