@@ -178,7 +178,7 @@ def many_breakpoints(subject: Subject) -> float:
     return elapsed
 
 
-def many_assemblies(subject: Subject, count: int = 200) -> float:
+def many_assemblies(subject: Subject, count: int = 200, *args: str) -> float:
     """Adapter spawned to a breakpoint, after the program has loaded 200 assemblies"""
     library = subject.build("Long").read_bytes()
     ours, theirs = (".exe.mdb", ".dll.mdb") if subject.format == "mdb" else (".pdb", ".pdb")
@@ -189,7 +189,7 @@ def many_assemblies(subject: Subject, count: int = 200) -> float:
         copy.write_bytes(library.replace(b"\0Long\0", b"\0L%03d\0" % number))
         copy.with_suffix(theirs).write_bytes(symbols)
     start = now_ms()
-    with subject.debug("Loader", str(count)) as session:
+    with subject.debug("Loader", str(count), *args) as session:
         stop = session.run_to("loaded")
         elapsed = now_ms() - start
         expect(stop.locals["distinct"], str(count))
@@ -199,6 +199,16 @@ def many_assemblies(subject: Subject, count: int = 200) -> float:
 def two_assemblies(subject: Subject) -> float:
     """the same with two"""
     return many_assemblies(subject, 2)
+
+
+def many_used_assemblies(subject: Subject) -> float:
+    """Adapter spawned to a breakpoint, after the program has called into 200 assemblies one by one"""
+    return many_assemblies(subject, 200, "call")
+
+
+def two_used_assemblies(subject: Subject) -> float:
+    """the same with two"""
+    return many_assemblies(subject, 2, "call")
 
 
 def evaluate(subject: Subject) -> float:
@@ -278,6 +288,7 @@ WORKLOADS = {
     "dictionary-end": _paging("a 100,000-entry Dictionary", "table", "v99999", last=True),
     "breakpoints": Workload(many_breakpoints, baselines.idle_requests),
     "assemblies": Workload(many_assemblies, two_assemblies),
+    "assemblies-used": Workload(many_used_assemblies, two_used_assemblies),
     "methods": Workload(many_methods, baselines.plain_run("Many"), engines=_NATIVE),
     "methods-pending": Workload(many_methods_pending, baselines.plain_run("Many"), engines=_NATIVE),
     "step-c": Workload(step_in_c, baselines.idle_requests, engines=("mixed", *_NATIVE)),

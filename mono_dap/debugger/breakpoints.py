@@ -259,6 +259,8 @@ class Breakpoints:
     def _at_lines(
         self, target: _Target, source: Source, wanted: list[Breakpoint], module: Module
     ) -> list[tuple[Breakpoint, Binding]]:
+        if not self._sources.may_be_in(source, module):
+            return []
         resolved = self._sources.resolve(source, module, [(b.spec.line, b.spec.column) for b in wanted])
         if resolved is None:
             if not target.user_code.is_framework(module) and (

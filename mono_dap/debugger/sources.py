@@ -13,7 +13,7 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ManagedFrame
 from mono_dap.engine.modules import Module
 from mono_dap.engine.types import Method
-from mono_dap.symbols import Assembly, Document, Location, MethodDef, SequencePoint, Symbols
+from mono_dap.symbols import Assembly, Document, Location, MethodDef, SequencePoint
 from mono_dap.symbols.documents import file_name, is_unchanged
 from mono_dap.symbols.paths import SourceMatcher, aliases
 
@@ -69,17 +69,21 @@ class Sources:
 
     # From the editor to the code
 
-    def documents(self, source: Source, module: Module) -> list[Document]:
-        """The module's documents that a source is. Frames in them use this spelling from now on."""
+    def may_be_in(self, source: Source, module: Module) -> bool:
+        """False only if the module has nothing of that name. Finding that out leaves the module unread."""
         if isinstance(source, Served):
-            assembly = _assembly_of(source, module)
-            named = assembly.symbols.documents_named(source.document) if assembly and assembly.symbols else []
-            return [document for document in named if document.path == source.document]
+            return _assembly_of(source, module) is not None
         if (folder := os.path.dirname(source)) not in self._editor_folders and os.path.isabs(folder):
             self._editor_folders[folder] = None
             self._found.clear()
-        if (symbols := _symbols_for(aliases(source), module)) is None:
+        return (outline := module.outline) is not None and any(map(outline.may_have, aliases(source)))
+
+    def documents(self, source: Source, module: Module) -> list[Document]:
+        """The module's documents that a source is. Frames in them use this spelling from now on."""
+        if not self.may_be_in(source, module) or (symbols := module.symbols) is None:
             return []
+        if isinstance(source, Served):
+            return [each for each in symbols.documents_named(source.document) if each.path == source.document]
         documents = self._matcher.documents(source, symbols)
         for document in documents:
             self._named_by_editor[document] = source
@@ -95,7 +99,8 @@ class Sources:
                 return None
             points = [listing_of(assembly.method(source.token)).resolve(line) for line, _ in spots]
             return [[Location(source.token, point.il_offset, point)] if point else [] for point in points]
-        if not (documents := self.documents(source, module)) or (symbols := module.symbols) is None:
+        documents, symbols = self.documents(source, module), module.symbols
+        if not documents or symbols is None:
             return None
         path = source if isinstance(source, str) else None
         return [
@@ -118,9 +123,8 @@ class Sources:
 
     def namesake(self, source: Source, module: Module) -> str | None:
         """The path of another file of the same name from which the module was built."""
-        if isinstance(source, str) and (symbols := _symbols_for([source], module)):
-            return next((document.path for document in symbols.documents_named(source)), None)
-        return None
+        named = module.symbols.documents_named(source) if module.symbols and isinstance(source, str) else []
+        return named[0].path if named else None
 
     def content(self, source: Served, modules: Sequence[Module]) -> str:
         for module in modules:
@@ -204,12 +208,6 @@ def stopping_offsets(method: Method) -> Sequence[int]:
         for point in (method.symbols.sequence_points if method.symbols else ())
         if not point.hidden
     ]
-
-
-def _symbols_for(paths: Sequence[str], module: Module) -> Symbols | None:
-    """Leaves a module unread if it has no document that is named as one of these files."""
-    outline = module.outline
-    return module.symbols if outline and any(map(outline.may_have, paths)) else None
 
 
 def _assembly_of(source: Served, module: Module) -> Assembly | None:
