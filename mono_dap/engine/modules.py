@@ -54,6 +54,9 @@ class Module:
         self._peek = self._outline = None
         self.assembly, self._problem = (None, found) if isinstance(found, str) else (found, None)
 
+    def supply_outline(self, outline: Outline) -> None:
+        self._outline = outline
+
     @property
     def outline(self) -> Outline | None:
         """None if there is no assembly."""

@@ -11,6 +11,11 @@ from tests.support.debugging import each_engine, events, only
 
 APP = "class App\n{\n    static int Main()\n    {\n        return Lib.Get(); // @call\n    }\n}\n"
 LIB = "public class Lib\n{\n    public static int Get()\n    {\n        return 7; // @get\n    }\n}\n"
+HOST = """class Host { static int Main() {
+    System.Console.WriteLine("ready");
+    System.Console.ReadLine();
+    return (int)System.Reflection.Assembly.Load("Lib").GetType("Lib").GetMethod("Get").Invoke(null, null);
+} }"""
 IN_ACCESS = 1
 
 
@@ -35,6 +40,26 @@ def test_a_library_that_no_breakpoint_is_in_has_its_status_and_takes_one_later(l
     assert os.path.dirname(module["symbolFilePath"]) == str(tmp_path)
     assert session.set_breakpoints("get", source=tmp_path / "Lïb.cs")[0].verified
     assert session.resume().top.name == "Lib.Get()"
+
+
+@only(engine="soft", runtime="6.12")
+def test_a_library_is_taken_as_it_is_at_its_load_and_not_as_it_was_at_the_start(debug, tmp_path):
+    def install(source, text, **how):
+        (tmp_path / source).write_text(text)
+        shutil.copytree(debug.build(tmp_path / source, **how).parent, tmp_path, dirs_exist_ok=True)
+
+    install("Host.cs", HOST)
+    install("Old.cs", LIB, library=True, name="Lib")
+    for name in ("Junk.dll", "Junk.pdb"):
+        (tmp_path / name).write_text("MZ")
+    (tmp_path / "New.cs").write_text(LIB)
+    session = debug.adapter(tmp_path / "New.cs").launch(**debug.options(program=tmp_path / "Host.exe"))
+    session.set_breakpoints("get")
+    session.start()
+    session.wait_output("ready")
+    install("New.cs", LIB, library=True, name="Lib")
+    session.type("")
+    assert session.wait_stop().path == str(tmp_path / "New.cs")
 
 
 @each_engine

@@ -96,6 +96,7 @@ class SoftData:
         ]
 
     def read_ahead(self, thread: int) -> None:
+        self._modules.neighbours.end()  # The first stop ends the start-up.
         self._threads.read_ahead()
         if isinstance(top := self._stacks.known_top(thread), ManagedFrame):
             self._repeat_look(top)

@@ -47,7 +47,12 @@ class SoftEngine(SoftData):
         self._report, self._reports = trio.open_memory_channel[EventSet | Event](math.inf)
         self._hits = Hits(agent, self._mirrors, self._threads, self._stacks, self._report.send_nowait)
         self._throws = ThrowRequests(agent, self.types, self._modules)
-        self._after_resume = ShutdownWatch(agent, self._threads), Spinner(agent, self._threads)
+        self._neighbours = self._modules.neighbours
+        self._after_resume = (
+            ShutdownWatch(agent, self._threads),
+            Spinner(agent, self._threads),
+            self._neighbours,
+        )
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step: Reply[int] | None = None
@@ -189,7 +194,8 @@ class SoftEngine(SoftData):
         self._agent.resume()
         for task in self._after_resume:
             task.note_resume()
-        self._agent.expect_halt()
+        if not self._neighbours.is_busy:
+            self._agent.expect_halt()
 
     async def pause(self) -> None:
         with trio.CancelScope(shield=True):

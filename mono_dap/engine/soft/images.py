@@ -10,6 +10,7 @@ from mono_dap.engine.modules import Module
 from mono_dap.engine.progress import busy
 from mono_dap.engine.soft.agent import Agent
 from mono_dap.engine.soft.connection import AgentError
+from mono_dap.engine.soft.neighbours import Neighbours
 from mono_dap.engine.soft.replies import ModuleInfo
 from mono_dap.symbols import Assembly, SymbolError
 
@@ -19,6 +20,7 @@ class Images:
         self._agent = agent
         self._search_paths = search_paths
         self._program_folders: dict[str, None] = {}
+        self.neighbours = Neighbours(agent)
         self._unsettled: dict[Module, tuple[str, trio.Lock]] = {}
 
     def module(self, name: str, info: ModuleInfo) -> Module:
@@ -26,7 +28,12 @@ class Images:
         if "/" not in info.path and "\\" not in info.path:
             module.path = None  # It was emitted or loaded from bytes, and the runtime made up a name.
         elif not can_wait(module):
-            self._program_folders[os.path.dirname(info.path)] = None
+            if outline := self.neighbours.take(info.path, info.mvid):
+                module.supply_outline(outline)
+            if (folder := os.path.dirname(info.path)) not in self._program_folders:
+                self._program_folders[folder] = None
+                if name != "mscorlib":  # Its neighbours are the class libraries.
+                    self.neighbours.add_folder(folder)
         self._unsettled[module] = info.mvid, trio.Lock()
         return module
 

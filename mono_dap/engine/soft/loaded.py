@@ -15,6 +15,7 @@ class LoadedModules:
         self._agent = agent
         self._types = types
         self._images = Images(agent, search_paths)
+        self.neighbours = self._images.neighbours
         self._by_id: dict[int, Module] = {}
         self._by_image: dict[tuple[str, str], Module] = {}
         self._ids: dict[Module, dict[int, int]] = {}
