@@ -1,7 +1,9 @@
 """Threads' stacks and the variables in them, read once for each stop."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import chain
 
 import trio
 
@@ -243,10 +245,11 @@ class Stacks:
         find, level = self._reader.code.find, 0
         while True:
             (registers,) = await self.registers(thread, [level])
-            self._descriptions.describe(self._pointed_into(registers[amd64.STACK_POINTER]))
+            top = [self._trapped[thread] - 1] if thread in self._trapped else []
+            self._descriptions.describe(self._pointed_into(registers[amd64.STACK_POINTER], top))
             natives = await self._backtrace(thread)
             self._descriptions.settled()
-            # The scan misses the top frame, and the thread's own stack if a signal handler runs on another.
+            # The scan can miss the top frame, and the thread's own stack if a signal handler runs on another.
             for level, native in enumerate(natives):
                 body = find(native.address - bool(level))
                 if body and self._descriptions.describe([body]):
@@ -278,12 +281,15 @@ class Stacks:
             or any(m.executable and m.start <= address < m.end for m in self._process.mappings())
         )
 
-    def _pointed_into(self, stack_pointer: int) -> set[Body]:
+    def _pointed_into(self, stack_pointer: int, more: Sequence[int]) -> set[Body]:
         mappings = self._process.mappings()
         end = next((m.end for m in mappings if m.start <= stack_pointer < m.end), stack_pointer)
         start = stack_pointer - stack_pointer % 8
-        words = set(self._reader.memory.pointers(start, min(end - start, MAX_READ) // 8))
-        return set(filter(None, map(self._reader.code.find, words)))
+        words = sorted({*self._reader.memory.pointers(start, min(end - start, MAX_READ) // 8), *more})
+        in_code = (
+            words[bisect_left(words, m.start) : bisect_left(words, m.end)] for m in mappings if m.executable
+        )
+        return set(filter(None, map(self._reader.code.find, chain.from_iterable(in_code))))
 
     def _identify(self, thread: int, natives: Sequence[NativeFrame]) -> list[Activation]:
         activations = []
