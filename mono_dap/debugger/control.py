@@ -184,7 +184,8 @@ class RunControl:
         """Reads the user's modules after the program has got going, and before the user can rebuild them."""
         await trio.sleep(_KEEP_SECONDS)
         for module in modules:
-            if not self.user_code.is_framework(module) and module.has_symbols and module.symbols:
+            if not self.user_code.is_framework(module) and module.has_symbols:
+                _ = module.symbols
                 await trio.lowlevel.checkpoint()
 
     async def _answer_halts(self, halts: trio.MemoryReceiveChannel[_Queued]) -> None:

@@ -1,11 +1,15 @@
 """An assembly as the debuggee has it loaded."""
 
+import os
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property, partial
 
 from mono_dap.symbols import Assembly, MethodSymbols, SymbolError, Symbols
 from mono_dap.symbols.outline import Outline
+
+_STARTED = time.time()
 
 
 class Module:
@@ -38,7 +42,12 @@ class Module:
         # The runtime's own libraries are large and little used, and nobody rebuilds them in place.
         if name == "mscorlib" or "/gac/" in path:
             return cls(name, path, partial(open_file, True))
-        return cls(name, path, partial(open_file, False), partial(open_file, True))
+        # A file that is younger than we are may be a temporary one, which the program deletes at once.
+        peek = None
+        with suppress(OSError):
+            if os.stat(path).st_ctime < _STARTED:
+                peek = partial(open_file, True)
+        return cls(name, path, partial(open_file, False), peek)
 
     @cached_property
     def assembly(self) -> Assembly | None:
@@ -55,7 +64,9 @@ class Module:
         self.assembly, self._problem = (None, found) if isinstance(found, str) else (found, None)
 
     def supply_outline(self, outline: Outline) -> None:
-        self._outline = outline
+        """Stands in for the peek."""
+        if self._peek:
+            self._outline = outline
 
     @property
     def outline(self) -> Outline | None:

@@ -16,6 +16,16 @@ HOST = """class Host { static int Main() {
     System.Console.ReadLine();
     return (int)System.Reflection.Assembly.Load("Lib").GetType("Lib").GetMethod("Get").Invoke(null, null);
 } }"""
+TIDY = """using System.IO;
+class Tidy { static int Main() {
+    Directory.CreateDirectory("made");
+    foreach (var name in new[] { "Lib.dll", "Lib.dll.mdb" }) File.Copy(name, "made/" + name);
+    var library = System.Reflection.Assembly.LoadFile(Path.GetFullPath("made/Lib.dll"));
+    var get = library.GetType("Lib").GetMethod("Get");
+    get.Invoke(null, null);
+    Directory.Delete("made", true);
+    return (int)get.Invoke(null, null); // @again
+} }"""
 IN_ACCESS = 1
 
 
@@ -60,6 +70,16 @@ def test_a_library_is_taken_as_it_is_at_its_load_and_not_as_it_was_at_the_start(
     install("New.cs", LIB, library=True, name="Lib")
     session.type("")
     assert session.wait_stop().path == str(tmp_path / "New.cs")
+
+
+@each_engine
+def test_a_library_that_the_program_writes_and_deletes_keeps_its_symbols(debug, tmp_path):
+    (tmp_path / "Tidy.cs").write_text(TIDY)
+    (tmp_path / "Lib.cs").write_text(LIB)
+    shutil.copytree(debug.build(tmp_path / "Lib.cs", library=True).parent, tmp_path, dirs_exist_ok=True)
+    session = debug(tmp_path / "Tidy.cs", cwd=str(tmp_path))
+    session.run_to("again")
+    assert session.run_to("get", tmp_path / "Lib.cs").top.name == "Lib.Get()"
 
 
 @each_engine
