@@ -25,10 +25,27 @@ _PR_SET_PDEATHSIG = 1
 _PR_SET_PTRACER = 0x59616D61
 _PTRACE_TRACEME = 0
 _PTRACE_DETACH = 17
+_PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
 
 
 class StartError(Exception):
     """The message is for the user."""
+
+
+def system_call(number: int, *arguments: int | bytes | None) -> int:
+    """For the calls that a Python built for old systems lacks, such as conda's."""
+    result: int = ctypes.CDLL(None, use_errno=True).syscall(number, *arguments)
+    if result < 0:
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+    return result
+
+
+def open_pidfd(pid: int) -> int:
+    return system_call(_PIDFD_OPEN, pid, 0)
+
+
+def signal_pidfd(pidfd: int, number: int) -> None:
+    system_call(_PIDFD_SEND_SIGNAL, pidfd, number, None, 0)
 
 
 def die_with_parent() -> None:
@@ -105,7 +122,7 @@ def _serve(path: str) -> int:
     fcntl.fcntl(channel, fcntl.F_SETSIG, signal.SIGCONT)
     fcntl.fcntl(channel, fcntl.F_SETFL, os.O_ASYNC)
     channel.sendall(b"%d\n" % process.pid)
-    watched = [channel.fileno(), os.pidfd_open(process.pid)]
+    watched = [channel.fileno(), open_pidfd(process.pid)]
     while channel.fileno() in select.select(watched, [], [])[0]:
         if (byte := channel.recv(1)) == RELEASE:
             return process.wait()

@@ -63,7 +63,7 @@ class Child:
         except launcher.StartError as error:
             raise DebugError(str(error)) from None
         self.pid = popen.pid
-        self._pidfd = os.pidfd_open(self.pid)
+        self._pidfd = launcher.open_pidfd(self.pid)
         self._reaping = trio.Lock()
         self._pipes = [_adopt(pipe) for pipe in (popen.stdin, popen.stdout, popen.stderr) if pipe]
         if self._pipes:

@@ -17,6 +17,7 @@ import trio
 from mono_dap.debugger.native_variables import native_row
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.events import SpotBound
+from mono_dap.engine.launcher import open_pidfd
 from mono_dap.engine.machine import AddressSpot, FunctionSpot, SourceSpot
 from mono_dap.engine.native import backend
 from mono_dap.engine.native.backend.gdb import Gdb
@@ -504,7 +505,7 @@ def test_the_program_is_unharmed_when_we_are_killed(kind, folder, state):
                 if state == "running":
                     await program.stdout.receive_some(1)
                 (debugger,) = Path(f"/proc/{owner.pid}/task/{owner.pid}/children").read_text().split()
-                handle = os.pidfd_open(int(debugger))
+                handle = open_pidfd(int(debugger))
             finally:
                 await owner.aclose()
             await trio.lowlevel.wait_readable(handle)

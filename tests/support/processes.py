@@ -8,6 +8,8 @@ import signal
 import time
 from pathlib import Path
 
+from mono_dap.engine.launcher import open_pidfd
+
 PR_SET_CHILD_SUBREAPER = 36
 ACCEPT, RECEIVE = "43", "45"  # The numbers of system calls.
 
@@ -43,7 +45,7 @@ def children():
 def ends(pid, timeout=10):
     """Waits for a process to end, and tells whether it did."""
     try:
-        handle = os.pidfd_open(pid)
+        handle = open_pidfd(pid)
     except ProcessLookupError:
         return True
     try:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from mono_dap.engine.launcher import system_call
 from mono_dap.engine.native import elf
 from mono_dap.engine.native.backend.interface import Backend
 from mono_dap.engine.native.runtime import amd64
@@ -12,6 +13,7 @@ from mono_dap.engine.native.runtime.memory import BadMemory
 from mono_dap.engine.native.runtime.reader import Reader
 
 _MACHINE = elf.Machine(amd64.ELF_MACHINE, amd64.DWARF_RETURN_ADDRESS, amd64.DWARF_DATA_ALIGNMENT)
+_CLOSE_ON_EXEC = 1
 _MAX_FILES = 32
 """The debugger searches its files one by one for each frame, so beyond this many they are merged."""
 
@@ -63,7 +65,7 @@ class Descriptions:
                     body.name, body.start, body.size, self._reader.unwinding.of(body)
                 )
         if functions:
-            file = os.memfd_create("mono-dap")
+            file = system_call(amd64.MEMFD_CREATE, b"mono-dap", _CLOSE_ON_EXEC)
             self._files[file] = list(functions)
             with open(file, "wb", closefd=False) as stream:
                 stream.write(elf.write(_MACHINE, list(functions.values())))

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Engine
+from mono_dap.engine.launcher import open_pidfd, signal_pidfd
 from mono_dap.engine.native import linux
 from mono_dap.engine.native.backend import Kind, start
 from mono_dap.engine.native.backend.interface import Backend, Exited, Stopped
@@ -27,7 +28,7 @@ async def launch(
         files = stack.enter_context(ExitStack())
         backend = await stack.enter_async_context(start(debugger, debugger_path, attached=False))
         pid = await spawn(_PREPARATION)
-        handle = os.pidfd_open(pid)
+        handle = open_pidfd(pid)
         files.callback(os.close, handle)
 
         engine = None
@@ -36,7 +37,7 @@ async def launch(
             # With no debugger, the process would take the first trap that we left in it for a crash.
             if not (engine and engine.detached):
                 with suppress(ProcessLookupError):
-                    signal.pidfd_send_signal(handle, signal.SIGKILL)
+                    signal_pidfd(handle, signal.SIGKILL)
 
         stack.callback(kill)
         async with background(_import_meanwhile):
@@ -45,7 +46,7 @@ async def launch(
         from mono_dap.engine.native.runtime.reader import Reader
 
         # Until a SIGCONT the kernel counts the process as stopped, and would stop each new thread too.
-        signal.pidfd_send_signal(handle, signal.SIGCONT)
+        signal_pidfd(handle, signal.SIGCONT)
         binary = await _reach_runtime(backend, pid, files)
         process = linux.LiveProcess(pid, binary, files)
         engine = NativeEngine(backend, process, Reader(Mono(process, binary.machine), search_paths), files)

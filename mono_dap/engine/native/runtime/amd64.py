@@ -7,6 +7,8 @@ from enum import Enum, auto
 from msgspec import Struct
 
 ELF_MACHINE = 62
+MEMFD_CREATE = 319
+"""The number of that system call."""
 
 REGISTERS = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" for n in range(8, 16)))
 """In the hardware's order, which is how Mono numbers them."""
