@@ -1,3 +1,3 @@
 """A Debug Adapter Protocol server for Mono programs."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

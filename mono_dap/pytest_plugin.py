@@ -4,16 +4,13 @@ pytest loads this module into every run in an environment that has mono-dap. So 
 harness, imports that only for a test that asks for it, and uses nothing that an old pytest lacks.
 """
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
-if TYPE_CHECKING:
-    from mono_dap.harness import Session
+lazy from mono_dap.harness import MONO_DAP, Session
 
 _REPORTED_MESSAGES = 200
 
@@ -30,8 +27,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def dap_adapter(pytestconfig: pytest.Config) -> Sequence[str]:
     """The command that starts the debug adapter. Override or parametrize it to choose one in code."""
-    from mono_dap.harness import MONO_DAP
-
     command = pytestconfig.getoption("mono_dap_adapter") or pytestconfig.getini("mono_dap_adapter")
     return shlex.split(command) or MONO_DAP
 
@@ -39,8 +34,6 @@ def dap_adapter(pytestconfig: pytest.Config) -> Sequence[str]:
 @pytest.fixture
 def dap_session(request: pytest.FixtureRequest, dap_adapter: Sequence[str]) -> Iterator[Session]:
     """A Session with an adapter of its own. If the test fails, its report shows the DAP messages."""
-    from mono_dap.harness import Session
-
     with Session.spawn(dap_adapter) as session:
         _open_sessions[request.node.nodeid] = session
         yield session
@@ -48,7 +41,7 @@ def dap_session(request: pytest.FixtureRequest, dap_adapter: Sequence[str]) -> I
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any]:
     outcome = yield
     if (session := _open_sessions.get(item.nodeid)) and (report := outcome.get_result()).failed:
         total = len(session.client.transcript)

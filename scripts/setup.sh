@@ -14,15 +14,26 @@ lldb_package() {
     if grep -qs bookworm /etc/os-release; then echo lldb-16; else echo lldb; fi
 }
 
+is_new_python() { "$1" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null; }
+
+is_usable_venv() { [ -x "$1/bin/pip" ] && is_new_python "$1/bin/python"; }
+
 # Prints the first Python that is new enough and can make a virtual environment.
 find_python() {
-    for python in python3 python3.13 python3.12 python3.11; do
-        if "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-            echo "$python"
-            return
-        fi
+    for python in python3 python3.15; do
+        is_new_python "$python" && echo "$python" && return
     done
     return 1
+}
+
+require_python() {
+    python=$(find_python) && return
+    echo "Install Python 3.15 or newer with venv, say by \`uv python install 3.15\`, then run this again." >&2
+    exit 1
+}
+
+has_node() {
+    has npm && node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null
 }
 
 # lack WHAT PACKAGES: notes something that is missing, and the Debian packages that provide it.
@@ -34,7 +45,6 @@ lack() {
 # install_system_packages [test [browser]]: what debugging needs, and with "test" what the tests need too.
 install_system_packages() {
     lacking='' packages=''
-    find_python >/dev/null || lack "Python 3.11 or newer with venv" "python3 python3-venv"
     { has mono && has mcs; } || lack "Mono with its mcs compiler" mono-devel
     has gdb || lack gdb gdb
     if [ "${1:-}" = test ]; then
@@ -64,9 +74,9 @@ install_system_packages() {
 
 # make_venv [dev]: .venv with this checkout installed, and with "dev" the tools that check it. Puts it on PATH.
 make_venv() {
-    if [ ! -x .venv/bin/pip ]; then
-        python=$(find_python) || { echo "Install Python 3.11 or newer, then run this again." >&2; exit 1; }
-        "$python" -m venv .venv
+    if ! is_usable_venv .venv; then
+        require_python
+        "$python" -m venv --clear .venv
     fi
     installed_from=".venv/pyproject${1:+-$1}.toml"
     if ! cmp -s pyproject.toml "$installed_from"; then

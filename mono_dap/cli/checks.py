@@ -149,7 +149,7 @@ def _layout(runtime: str) -> Finding:
             if target.symbol(MARKER_SYMBOL) is None:
                 return unseen
             Mono(target, target.binary.machine)
-    except (OSError, ELFError):
+    except OSError, ELFError:
         return unseen
     except DebugError as error:
         return Finding("layout", "warning", str(error))

@@ -1,6 +1,11 @@
 """Check that this machine can debug Mono programs, and say how to mend what it lacks."""
 
 import argparse
+lazy import json
+
+lazy import msgspec
+
+lazy from mono_dap.cli.checks import examine
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -14,12 +19,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    import json
-
-    import msgspec
-
-    from mono_dap.cli.checks import examine
-
     findings = []
     for finding in examine(options.runtime, options.app):
         findings.append(finding)

@@ -5,6 +5,11 @@ import gc
 import os
 import sys
 
+lazy from mono_dap.engine.errors import DebugError
+lazy from mono_dap.engine.native.dwarf.snapshot import take
+lazy from mono_dap.symbols import SymbolError
+lazy from mono_dap.symbols.publishing import check_destination, publish
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pid", required=True, type=int, metavar="N", help="the process; it is only read")
@@ -20,11 +25,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from mono_dap.engine.errors import DebugError
-    from mono_dap.engine.native.dwarf.snapshot import take
-    from mono_dap.symbols import SymbolError
-    from mono_dap.symbols.publishing import check_destination, publish
-
     gc.disable()  # All that is read stays in use, so collections would only take time.
     path = options.output
     try:

@@ -7,6 +7,8 @@ import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy import json5
+
 from mono_dap.harness import HarnessError, Json
 
 MAX_BYTES = 256 * 1024
@@ -53,8 +55,6 @@ def load(path: Path, name: str | None, overrides: Json) -> Configuration:
 
 
 def _configurations(path: Path) -> list[Json]:
-    import json5
-
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

@@ -7,7 +7,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-_UNUSED = ("ssl", "idna", "pdb", "pickle", "hmac", "tempfile", "ipaddress", "bz2", "lzma", "zlib", "locale")
+lazy from mono_dap.dap.serve import serve
+
+_UNUSED = (
+    *("ssl", "idna", "ipaddress", "hmac", "base64", "binascii", "locale", "unicodedata"),
+    *("pdb", "traceback", "dataclasses", "pickle", "tempfile", "bz2", "lzma", "zlib", "compression.zstd"),
+)
 
 
 class _Deferred(ModuleType):
@@ -26,7 +31,8 @@ def import_server() -> Callable[[int | None], int]:
     if find_spec("_md5"):  # Some distributions build Python without them.
         sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
     sys.modules.setdefault("typing_extensions", None)  # type: ignore[arg-type]  # msgspec merely prefers it.
-    from mono_dap.dap.serve import serve
-
+    gc.disable()  # Nearly all that is imported stays in use, so collections would only take time.
+    imported = serve
     gc.freeze()
-    return serve
+    gc.enable()
+    return imported

@@ -141,7 +141,7 @@ def _inner_exceptions(details: Json) -> Iterator[Json]:
 def _source_line(frame: Frame) -> str | None:
     try:
         line = read_file(frame.path or "", MAX_SOURCE_BYTES).splitlines()[frame.line - 1]
-    except (SymbolError, IndexError):
+    except SymbolError, IndexError:
         return None
     text = line.decode("utf-8-sig", "replace").strip().replace("\t", " ")
     return text if frame.line > 0 and text.isprintable() else None

@@ -1,20 +1,15 @@
 """Debug a program without an editor: print each stop, then exit with the program's code."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mono_dap.cli.places import source_place
-
-if TYPE_CHECKING:
-    from mono_dap.cli.launch_json import Configuration
-    from mono_dap.cli.report import Report
-    from mono_dap.harness import Json
+lazy from mono_dap.cli.launch_json import Configuration, ConfigurationError, load
+lazy from mono_dap.cli.report import JsonReport, Report, TextReport, describe
+lazy from mono_dap.harness import HarnessError, Json, Session
 
 # As with env and timeout, a status that programs seldom use tells our failure from theirs.
 FAILED = 125
@@ -66,9 +61,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from mono_dap.cli.report import JsonReport, TextReport
-    from mono_dap.harness import HarnessError
-
     if not (options.app or options.config or options.name):
         options.usage_error("name the program as APP, or a configuration with --config or --name")
     report = JsonReport() if options.json else TextReport()
@@ -80,9 +72,6 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _debug(options: argparse.Namespace, report: Report) -> int:
-    from mono_dap.cli.report import describe
-    from mono_dap.harness import Session
-
     lines: dict[str, list[int]] = {}
     for path, line in dict.fromkeys((os.path.abspath(path), line) for path, line in options.breakpoints):
         lines.setdefault(path, []).append(line)
@@ -113,8 +102,6 @@ def _debug(options: argparse.Namespace, report: Report) -> int:
 
 def _configuration(options: argparse.Namespace) -> Configuration:
     """What the command line asks for, over the launch.json if it names one."""
-    from mono_dap.cli.launch_json import Configuration, ConfigurationError, load
-
     runtime = options.runtime
     for_launch = {
         "program": options.app and os.path.abspath(options.app),

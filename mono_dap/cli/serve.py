@@ -2,14 +2,14 @@
 
 import argparse
 
+lazy from mono_dap.cli.lean import import_server
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=_port, metavar="N", help="serve one session on 127.0.0.1:N instead")
 
 
 def execute(options: argparse.Namespace) -> int:
-    from mono_dap.cli.lean import import_server
-
     return import_server()(options.port)
 
 

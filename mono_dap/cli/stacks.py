@@ -3,6 +3,11 @@
 import argparse
 import io
 import sys
+from contextlib import ExitStack
+
+lazy from mono_dap.cli import stack_report
+lazy from mono_dap.engine.errors import DebugError
+lazy from mono_dap.engine.native import dumping
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +25,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from contextlib import ExitStack
-
-    from mono_dap.cli import stack_report
-    from mono_dap.engine.errors import DebugError
-    from mono_dap.engine.native import dumping
-
     # Names come from the process, and need not be text in our encoding, or in any.
     assert isinstance(sys.stdout, io.TextIOWrapper)
     sys.stdout.reconfigure(errors="backslashreplace")

@@ -13,6 +13,10 @@ from typing import Any
 from mono_dap.cli import symbol_dump
 from mono_dap.cli.symbol_dump import method_name
 from mono_dap.symbols import Assembly, MethodDef, SequencePoint, SymbolError
+lazy from mono_dap.symbols.listing import list_method
+lazy from mono_dap.symbols.mdb_writer import convert_to_mdb
+lazy from mono_dap.symbols.paths import SourceMatcher
+lazy from mono_dap.symbols.traces import Symbolicator
 
 
 def _write(pieces: Iterable[str]) -> None:
@@ -39,8 +43,6 @@ def _place_text(place: dict[str, Any]) -> str:
 
 
 def resolve(options: Namespace) -> None:
-    from mono_dap.symbols.paths import SourceMatcher
-
     symbols, (path, line) = Assembly.open(options.app).require_symbols(), options.place
     documents = SourceMatcher().documents(os.path.abspath(path) if os.path.exists(path) else path, symbols)
     if not documents:
@@ -71,8 +73,6 @@ def locate(options: Namespace) -> None:
 
 
 def il(options: Namespace) -> None:
-    from mono_dap.symbols.listing import list_method
-
     methods = _methods(Assembly.open(options.app), options.method)
     _write(("\n" if n else "") + list_method(each).text.rstrip("\n") + "\n" for n, each in enumerate(methods))
 
@@ -94,16 +94,12 @@ def _dotted(name: str) -> str:
 
 
 def symbolicate(options: Namespace) -> None:
-    from mono_dap.symbols.traces import Symbolicator
-
     symbolicator = Symbolicator(map(Assembly.open, options.app))
     trace = io.TextIOWrapper(sys.stdin.buffer, "utf-8", "surrogateescape", newline="")
     _write(symbolicator.lines(trace))
 
 
 def convert(options: Namespace) -> None:
-    from mono_dap.symbols.mdb_writer import convert_to_mdb
-
     gc.disable()
     path = options.output or f"{options.app}.mdb"
     convert_to_mdb(Assembly.open(options.app), path, force=options.force)

@@ -4,6 +4,8 @@ import argparse
 import sys
 
 from mono_dap.cli.places import code_place, source_place
+lazy from mono_dap.cli.symbol_commands import ACTIONS
+lazy from mono_dap.symbols import SymbolError
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +36,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from mono_dap.cli.symbol_commands import ACTIONS
-    from mono_dap.symbols import SymbolError
-
     try:
         ACTIONS[options.action](options)
     except SymbolError as error:

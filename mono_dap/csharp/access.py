@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import anonymous, indexing, members, pointers, tree
 from mono_dap.csharp.data import string
@@ -19,9 +18,7 @@ from mono_dap.engine.relations import is_assignable, is_sealed, non_nullable, nu
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Null
 from mono_dap.symbols import ElementType as E
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 Meaning = Expression | Type | Namespace | MethodGroup
 
@@ -34,11 +31,11 @@ class NotInStaticType(CompileError):
         self.receiver = receiver
 
 
-def member_value(binder: "Binder", target: Expression, name: Syntax) -> Expression:
+def member_value(binder: Binder, target: Expression, name: Syntax) -> Expression:
     return binder.as_value(member(binder, Receiver(target.type, target), name), name)
 
 
-def _receiver(binder: "Binder", syntax: Syntax) -> Receiver:
+def _receiver(binder: Binder, syntax: Syntax) -> Receiver:
     if syntax.kind == "base":
         this = binder.this(syntax)
         return Receiver(this.type.base or this.type, this, is_base=True)
@@ -46,7 +43,7 @@ def _receiver(binder: "Binder", syntax: Syntax) -> Receiver:
     return Receiver(value.type, value)
 
 
-def member_access(binder: "Binder", syntax: Syntax, *, is_invoked: bool = False) -> Meaning:
+def member_access(binder: Binder, syntax: Syntax, *, is_invoked: bool = False) -> Meaning:
     left, name = syntax["expression"], syntax["name"]
     if "->" in syntax.tokens:
         target = pointers.pointee(binder.value(left))
@@ -72,7 +69,7 @@ def member_access(binder: "Binder", syntax: Syntax, *, is_invoked: bool = False)
 
 
 @contextmanager
-def _or_by_real_type(binder: "Binder", target: Expression, syntax: Syntax) -> Iterator[None]:
+def _or_by_real_type(binder: Binder, target: Expression, syntax: Syntax) -> Iterator[None]:
     try:
         yield
     except CompileError as error:
@@ -81,7 +78,7 @@ def _or_by_real_type(binder: "Binder", target: Expression, syntax: Syntax) -> It
         raise NotInStaticType(error, syntax) from None
 
 
-def member(binder: "Binder", receiver: Receiver, name: Syntax, is_invoked: bool = False) -> Meaning:
+def member(binder: Binder, receiver: Receiver, name: Syntax, is_invoked: bool = False) -> Meaning:
     if receiver.value and (part := anonymous.member(receiver.value, name.name)):
         return part
     found = members.lookup(receiver, name.name, binder.type_arguments(name))
@@ -94,7 +91,7 @@ def member(binder: "Binder", receiver: Receiver, name: Syntax, is_invoked: bool 
     raise CompileError(f"{type_name(receiver.type)} has no member '{name.brief}'.")
 
 
-def invocation(binder: "Binder", syntax: Syntax) -> Meaning:
+def invocation(binder: Binder, syntax: Syntax) -> Meaning:
     function, given = syntax["function"], syntax["arguments"]
     if function.text == "nameof" and len(given.children) == 1:
         named = given.children[0].children[-1]
@@ -115,7 +112,7 @@ def invocation(binder: "Binder", syntax: Syntax) -> Meaning:
     return members.invoke(callee, binder.arguments(given), binder.module)
 
 
-def element_access(binder: "Binder", syntax: Syntax) -> Meaning:
+def element_access(binder: Binder, syntax: Syntax) -> Meaning:
     receiver = _receiver(binder, syntax["expression"])
     if receiver.value is None or receiver.type.code != E.OBJECT:
         return indexing.index(binder, receiver, syntax["subscript"])
@@ -123,7 +120,7 @@ def element_access(binder: "Binder", syntax: Syntax) -> Meaning:
         return indexing.index(binder, receiver, syntax["subscript"])
 
 
-def conditional_access(binder: "Binder", syntax: Syntax) -> Meaning:
+def conditional_access(binder: Binder, syntax: Syntax) -> Meaning:
     target = binder.value(syntax["condition"])
     if nullable(target.type) is not target.type:
         raise CompileError(f"A {type_name(target.type)} is never null: leave out the question mark.")
@@ -138,21 +135,21 @@ def conditional_access(binder: "Binder", syntax: Syntax) -> Meaning:
     return tree.let([target], body)
 
 
-def _held_receiver(binder: "Binder", syntax: Syntax) -> Receiver:
+def _held_receiver(binder: Binder, syntax: Syntax) -> Receiver:
     if not binder.receivers:
         raise unsupported(syntax)
     return Receiver(binder.receivers[-1].type, binder.receivers[-1])
 
 
-def member_binding(binder: "Binder", syntax: Syntax) -> Meaning:
+def member_binding(binder: Binder, syntax: Syntax) -> Meaning:
     return member(binder, _held_receiver(binder, syntax), syntax["name"])
 
 
-def element_binding(binder: "Binder", syntax: Syntax) -> Meaning:
+def element_binding(binder: Binder, syntax: Syntax) -> Meaning:
     return indexing.index(binder, _held_receiver(binder, syntax), syntax)
 
 
-def _methods(binder: "Binder", target: Expression, name: str, types: Sequence[Type]) -> MethodGroup:
+def _methods(binder: Binder, target: Expression, name: str, types: Sequence[Type]) -> MethodGroup:
     receiver = Receiver(target.type, target)
     own = members.lookup(receiver, name, types)
     methods = own.methods if isinstance(own, MethodGroup) else ()
@@ -160,7 +157,7 @@ def _methods(binder: "Binder", target: Expression, name: str, types: Sequence[Ty
 
 
 def call(
-    binder: "Binder",
+    binder: Binder,
     target: Expression,
     name: str,
     arguments: Sequence[Expression],

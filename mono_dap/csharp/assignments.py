@@ -1,7 +1,6 @@
 """Binds what writes: assignments, increments, and `ref` and `out` arguments."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import numbers, operators, tree
 from mono_dap.csharp.conversions import cast, has_operators, implicitly, is_implicit, lifted
@@ -14,9 +13,7 @@ from mono_dap.engine.relations import is_nullable, methods_named, non_nullable, 
 from mono_dap.engine.types import Method
 from mono_dap.engine.values import Primitive
 from mono_dap.symbols import ElementType as E
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 _INIT_ONLY = 0x20
 STEPS = {"++": "op_Increment", "--": "op_Decrement"}
@@ -62,7 +59,7 @@ def _update(target: Expression, new: Callable[[Expression], Expression], gives_o
     return tree.Assign(target.type, target, new(old), old, gives_old)
 
 
-def assignment(binder: "Binder", syntax: Syntax) -> Expression:
+def assignment(binder: Binder, syntax: Syntax) -> Expression:
     target = writable(binder.value(syntax["left"]), syntax["left"])
     symbol, value = syntax["operator"].text[:-1], binder.value(syntax["right"])
     if not symbol:
@@ -82,7 +79,7 @@ def assignment(binder: "Binder", syntax: Syntax) -> Expression:
     return _update(target, combined, False)
 
 
-def step(binder: "Binder", syntax: Syntax, *, gives_old: bool) -> Expression:
+def step(binder: Binder, syntax: Syntax, *, gives_old: bool) -> Expression:
     symbol, operand = syntax.tokens[0], syntax.children[0]
     target = writable(binder.value(operand), operand)
     plain = non_nullable(target.type)
@@ -100,7 +97,7 @@ def step(binder: "Binder", syntax: Syntax, *, gives_old: bool) -> Expression:
     return _update(target, (lambda old: lifted([old], stepped)) if is_lifted else stepped, gives_old)
 
 
-def reference(binder: "Binder", argument: Syntax) -> Expression:
+def reference(binder: Binder, argument: Syntax) -> Expression:
     """`ref x`, `out x`, `out int x`, `out var x` or `out _`."""
     syntax = argument.children[-1]
     target: Expression

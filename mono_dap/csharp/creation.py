@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import access, anonymous, assignments, members, reflection, tree, tuples
 from mono_dap.csharp.conversions import common_type, implicitly
@@ -17,15 +16,13 @@ from mono_dap.engine.relations import is_assignable, is_nullable, methods_named
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Primitive
 from mono_dap.symbols import ElementType as E
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 _ABSTRACT = 0x80
 _INITIALIZER = "initializer_expression"
 
 
-def new_object(binder: "Binder", syntax: Syntax) -> Expression:
+def new_object(binder: Binder, syntax: Syntax) -> Expression:
     of = binder.type(syntax["type"])
     made = _construct(of, binder.arguments(syntax["arguments"]) if "arguments" in syntax.fields else [])
     if "initializer" not in syntax.fields:
@@ -56,7 +53,7 @@ def _construct(of: Type, arguments: Sequence[Argument]) -> Expression:
     return tree.Call(of, overload.method, None, passed(overload, values), virtual=False, is_explicit=True)
 
 
-def _initialize(binder: "Binder", target: Expression, syntax: Syntax) -> list[Expression]:
+def _initialize(binder: Binder, target: Expression, syntax: Syntax) -> list[Expression]:
     steps: list[Expression] = []
     receiver = Receiver(target.type, target)
     for each in syntax.children:
@@ -79,7 +76,7 @@ def _initialize(binder: "Binder", target: Expression, syntax: Syntax) -> list[Ex
     return steps
 
 
-def new_array(binder: "Binder", syntax: Syntax) -> Expression:
+def new_array(binder: Binder, syntax: Syntax) -> Expression:
     initializer = syntax.children[-1] if syntax.children[-1].kind == _INITIALIZER else None
     of, sizes, rank = None, [], syntax.tokens.count(",") + 1
     if spelled := syntax.fields.get("type"):
@@ -116,12 +113,12 @@ def _shape(syntax: Syntax, rank: int) -> tuple[list[int], list[Syntax]]:
     return lengths, level
 
 
-def new_anonymous(binder: "Binder", syntax: Syntax) -> Expression:
+def new_anonymous(binder: Binder, syntax: Syntax) -> Expression:
     parts = {name: binder.value(value) for name, value in anonymous.declarators(syntax).items()}
     return anonymous.new(binder.system, parts)
 
 
-def new_tuple(binder: "Binder", syntax: Syntax) -> Expression:
+def new_tuple(binder: Binder, syntax: Syntax) -> Expression:
     named = (each.fields.get("name") or each.children[-1] for each in syntax.children)
     last = (each["name"] if each.kind == "member_access_expression" else each for each in named)
     names = tuple(each.name if each.kind == "identifier" else None for each in last)

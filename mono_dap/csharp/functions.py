@@ -1,7 +1,6 @@
 """Lambdas and method groups, which have no type until they are converted to a delegate's."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp.conversions import implicitly
 from mono_dap.csharp.errors import CompileError
@@ -11,9 +10,7 @@ from mono_dap.csharp.tree import Expression, Lambda, Temporary, Untyped
 from mono_dap.engine.relations import methods_named, parameter_types, return_type
 from mono_dap.engine.types import Method, Type
 from mono_dap.symbols import ElementType as E
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 
 def invoker(of: Type) -> Method | None:
@@ -70,7 +67,7 @@ def function(
     return Function(stand_in, arity, None if declared is None else tuple(declared), bind, {})
 
 
-def lambda_expression(binder: "Binder", syntax: Syntax) -> Expression:
+def lambda_expression(binder: Binder, syntax: Syntax) -> Expression:
     given, body, outer = syntax.fields.get("parameters"), syntax.children[-1], binder.parameters
     if given is None or syntax.text.startswith("async "):
         raise unsupported(syntax)

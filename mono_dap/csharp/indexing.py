@@ -1,7 +1,6 @@
 """Binds brackets: `^1`, ranges and pointers here, and everything else as a member."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import members, operators, pointers, reflection, tree
 from mono_dap.csharp.conversions import implicitly
@@ -15,12 +14,10 @@ from mono_dap.csharp.syntax import Syntax
 from mono_dap.csharp.tree import Expression
 from mono_dap.engine.values import Array, Primitive, String, Value
 from mono_dap.symbols import ElementType as E
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 
-def index(binder: "Binder", receiver: Receiver, subscript: Syntax) -> Expression:
+def index(binder: Binder, receiver: Receiver, subscript: Syntax) -> Expression:
     target = receiver.value
     if target and len(subscript.children) == 1:
         only = subscript.children[0].children[-1]
@@ -45,7 +42,7 @@ def _length(target: Expression) -> Expression:
     raise CompileError(f"{type_name(target.type)} has no Length or Count to count from.")
 
 
-def _position(binder: "Binder", target: Expression, syntax: Syntax) -> Expression:
+def _position(binder: Binder, target: Expression, syntax: Syntax) -> Expression:
     from_end = _is_from_end(syntax)
     number = implicitly(
         binder.value(syntax.children[0] if from_end else syntax), binder.system.primitive(E.I4)
@@ -53,14 +50,14 @@ def _position(binder: "Binder", target: Expression, syntax: Syntax) -> Expressio
     return operators.operate("-", [_length(target), number], None) if from_end else number
 
 
-def _from_end(binder: "Binder", target: Expression, syntax: Syntax) -> Expression:
+def _from_end(binder: Binder, target: Expression, syntax: Syntax) -> Expression:
     # The receiver keeps its own value for the index, so that the result can still be assigned to.
     held = tree.Temporary(target.type)
     receiver = Receiver(target.type, tree.Let(target.type, held, target, held))
     return members.index(receiver, [Argument(_position(binder, held, syntax))], binder.module)
 
 
-def _range(binder: "Binder", syntax: Syntax, target: Expression) -> Expression:
+def _range(binder: Binder, syntax: Syntax, target: Expression) -> Expression:
     if target.type.code not in (E.STRING, E.SZARRAY):
         raise CompileError(f"A range needs a string or an array, not {type_name(target.type)}.")
     bounds = [_position(binder, target, each) for each in syntax.children]

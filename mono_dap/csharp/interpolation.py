@@ -1,7 +1,6 @@
 """Binds interpolated strings."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import tree
 from mono_dap.csharp.conversions import implicitly
@@ -14,14 +13,12 @@ from mono_dap.csharp.syntax import Syntax
 from mono_dap.csharp.tree import Expression
 from mono_dap.engine.values import Value, split_pairs
 from mono_dap.symbols import ElementType as E
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 _MAX_WIDTH = 1_000_000
 
 
-def interpolated(binder: "Binder", syntax: Syntax) -> Expression:
+def interpolated(binder: Binder, syntax: Syntax) -> Expression:
     start, *pieces = syntax.children
     of = binder.system.primitive(E.STRING)
 
@@ -48,7 +45,7 @@ def interpolated(binder: "Binder", syntax: Syntax) -> Expression:
     return tree.Perform(of, _joined, parts)
 
 
-def _width(binder: "Binder", syntax: Syntax) -> int:
+def _width(binder: Binder, syntax: Syntax) -> int:
     width = implicitly(binder.value(syntax), binder.system.primitive(E.I4))
     if not isinstance(width, tree.Constant) or abs(integer(width.value)) >= _MAX_WIDTH:
         raise CompileError(f"The alignment {syntax.brief} must be a constant below {_MAX_WIDTH}.")

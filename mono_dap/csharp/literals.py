@@ -62,7 +62,7 @@ def _real(syntax: Syntax, beside: Type) -> Value:
     if text.endswith("m"):
         try:
             return numbers.make(beside.system.core("System", "Decimal"), Decimal(text[:-1]))
-        except (Thrown, ArithmeticError):
+        except Thrown, ArithmeticError:
             raise _too_large(syntax) from None
     of = beside.system.primitive(E.R4 if text.endswith("f") else E.R8)
     value = numbers.make(of, float(text.rstrip("fd")))

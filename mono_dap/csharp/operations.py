@@ -1,7 +1,6 @@
 """Binds the syntax of operators, casts and the keywords that act as operators."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import assignments, numbers, operators, pointers, reflection, tree
 from mono_dap.csharp.conversions import cast, is_castable, is_instance
@@ -14,22 +13,20 @@ from mono_dap.csharp.type_binder import OPEN
 from mono_dap.engine.relations import nullable
 from mono_dap.engine.values import Null, Primitive
 from mono_dap.symbols import ElementType as E
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 
-def parenthesized(binder: "Binder", syntax: Syntax) -> Expression:
+def parenthesized(binder: Binder, syntax: Syntax) -> Expression:
     return binder.value(syntax.children[0])
 
 
-def postfix(binder: "Binder", syntax: Syntax) -> Expression:
+def postfix(binder: Binder, syntax: Syntax) -> Expression:
     if syntax.tokens[0] in assignments.STEPS:
         return assignments.step(binder, syntax, gives_old=True)
     return binder.value(syntax.children[0])
 
 
-def prefix(binder: "Binder", syntax: Syntax) -> Expression:
+def prefix(binder: Binder, syntax: Syntax) -> Expression:
     symbol, inner = syntax.tokens[0], syntax.children[0]
     if symbol in assignments.STEPS:
         return assignments.step(binder, syntax, gives_old=False)
@@ -45,7 +42,7 @@ def prefix(binder: "Binder", syntax: Syntax) -> Expression:
     return operators.operate(symbol, [binder.value(inner)], binder.checked)
 
 
-def binary(binder: "Binder", syntax: Syntax) -> Expression:
+def binary(binder: Binder, syntax: Syntax) -> Expression:
     symbol, left, right = syntax["operator"].text, binder.value(syntax["left"]), binder.value(syntax["right"])
     if symbol in ("&&", "||"):
         return operators.logical(symbol, left, right)
@@ -60,11 +57,11 @@ def binary(binder: "Binder", syntax: Syntax) -> Expression:
     return operators.operate(symbol, [left, right], binder.checked)
 
 
-def conditional(binder: "Binder", syntax: Syntax) -> Expression:
+def conditional(binder: Binder, syntax: Syntax) -> Expression:
     return operators.conditional(*(binder.value(part) for part in syntax.children))
 
 
-def checked(binder: "Binder", syntax: Syntax) -> Expression:
+def checked(binder: Binder, syntax: Syntax) -> Expression:
     outer, binder.checked = binder.checked, syntax.tokens[0] == "checked"
     try:
         return binder.value(syntax.children[0])
@@ -72,11 +69,11 @@ def checked(binder: "Binder", syntax: Syntax) -> Expression:
         binder.checked = outer
 
 
-def cast_to(binder: "Binder", syntax: Syntax) -> Expression:
+def cast_to(binder: Binder, syntax: Syntax) -> Expression:
     return cast(binder.operand(syntax["value"]), binder.type(syntax["type"]), binder.checked)
 
 
-def as_type(binder: "Binder", syntax: Syntax) -> Expression:
+def as_type(binder: Binder, syntax: Syntax) -> Expression:
     operand, target = binder.value(syntax["left"]), binder.type(syntax["right"])
     if nullable(target) is not target:
         raise CompileError(f"'as' needs a type that can be null: write {type_name(target)}? or a cast.")
@@ -87,19 +84,19 @@ def as_type(binder: "Binder", syntax: Syntax) -> Expression:
     )
 
 
-def default_of(binder: "Binder", syntax: Syntax) -> Expression:
+def default_of(binder: Binder, syntax: Syntax) -> Expression:
     if "type" not in syntax.fields:
         return constant(Null(binder.system.unknown(tree.DEFAULT)))
     of = binder.type(syntax["type"])
     return tree.Constant(of, unwrapped(default(of)))
 
 
-def type_of(binder: "Binder", syntax: Syntax) -> Expression:
+def type_of(binder: Binder, syntax: Syntax) -> Expression:
     of = binder.type(syntax["type"])
     is_open = any(each.name == OPEN for each in of.arguments)
     function = partial(reflection.type_object, of, as_definition=is_open)
     return tree.Perform(binder.system.core("System", "Type"), function, ())
 
 
-def size_of(binder: "Binder", syntax: Syntax) -> Expression:
+def size_of(binder: Binder, syntax: Syntax) -> Expression:
     return constant(Primitive(binder.system.primitive(E.I4), pointers.size_of(binder.type(syntax["type"]))))

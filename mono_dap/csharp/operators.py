@@ -93,7 +93,7 @@ def operate(symbol: str, operands: Sequence[Expression], checked: bool | None) -
         if symbol in _EQUALITY and (comparison := _identity(symbol, *operands)):
             return comparison
         raise _inapplicable(symbol, operands)
-    converted = list(map(implicitly, operands, chosen.takes))
+    converted = list(map(implicitly, operands, chosen.takes, strict=False))
     apply = partial(_apply, symbol, chosen, checked)
     if not chosen.is_lifted:
         return apply(*converted)
@@ -254,7 +254,7 @@ def logical(symbol: str, left: Expression, right: Expression) -> Expression:
     chosen = _choose(symbol[0], (left, right))
     if chosen is None or chosen.is_lifted or not (chosen.method or chosen.result.code == E.BOOLEAN):
         raise _inapplicable(symbol, (left, right))
-    first, second = map(implicitly, (left, right), chosen.takes)
+    first, second = map(implicitly, (left, right), chosen.takes, strict=False)
     if (method := chosen.method) is None:
         decided = constant(boolean(first.type, symbol == "||"))
         return conditional(first, *((decided, second) if symbol == "||" else (second, decided)))

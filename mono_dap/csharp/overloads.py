@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -41,12 +40,9 @@ class Overload(Candidate, frozen=True):
     is_expanded: bool
 
 
-_C = TypeVar("_C", bound=Candidate)
-
-
-def best(candidates: Iterable[_C], arguments: Sequence[Expression], what: str) -> _C | None:
+def best[C: Candidate](candidates: Iterable[C], arguments: Sequence[Expression], what: str) -> C | None:
     """The best of the candidates that the arguments fit, if they fit any."""
-    fitting = [each for each in candidates if all(map(is_implicit, arguments, each.takes))]
+    fitting = [each for each in candidates if all(map(is_implicit, arguments, each.takes, strict=False))]
     for each in fitting:
         if all(other is each or _is_better(each, other, arguments) for other in fitting):
             return each
@@ -62,8 +58,8 @@ def listed(arguments: Iterable[Expression]) -> str:
 def _is_better(ours: Candidate, theirs: Candidate, arguments: Sequence[Expression]) -> bool:
     if ours.takes == theirs.takes:
         return ours.penalty < theirs.penalty
-    return any(map(_converts_better, arguments, ours.takes, theirs.takes)) and not any(
-        map(_converts_better, arguments, theirs.takes, ours.takes)
+    return any(map(_converts_better, arguments, ours.takes, theirs.takes, strict=False)) and not any(
+        map(_converts_better, arguments, theirs.takes, ours.takes, strict=False)
     )
 
 
@@ -95,7 +91,7 @@ def resolve(
     for method in methods:
         for is_expanded in (False, True):
             form = _form(method, type_arguments, arguments, is_expanded)
-            if form and all(map(is_implicit, values, form.takes)):
+            if form and all(map(is_implicit, values, form.takes, strict=False)):
                 candidates.append(form)
                 break
     return best(candidates, values, what)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import access, numbers, operators, tree, tuples
 from mono_dap.csharp.conversions import common_type, implicitly, is_castable, is_instance
@@ -15,12 +14,10 @@ from mono_dap.csharp.tree import Expression
 from mono_dap.engine.relations import non_nullable
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Value
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 
-def is_pattern(binder: "Binder", syntax: Syntax) -> Expression:
+def is_pattern(binder: Binder, syntax: Syntax) -> Expression:
     subject, pattern = syntax.children
     if subject.kind == "null_literal" and syntax.kind == "is_pattern_expression":
         raise CompileError("A pattern needs a value with a type, which null is not.")
@@ -29,7 +26,7 @@ def is_pattern(binder: "Binder", syntax: Syntax) -> Expression:
     return tree.let([binder.value(subject)], partial(_match, binder, pattern))
 
 
-def _match(binder: "Binder", syntax: Syntax, subject: Expression) -> Expression:
+def _match(binder: Binder, syntax: Syntax, subject: Expression) -> Expression:
     parts = syntax.children
     match syntax.kind:
         case "discard":
@@ -55,7 +52,7 @@ def _match(binder: "Binder", syntax: Syntax, subject: Expression) -> Expression:
     return tree.any_null(subject) if tree.is_null_literal(found) else _compare("==", subject, found, syntax)
 
 
-def _type_or_value(binder: "Binder", syntax: Syntax) -> Type | Expression:
+def _type_or_value(binder: Binder, syntax: Syntax) -> Type | Expression:
     """What stands after `is`, where the grammar cannot tell a type from a constant."""
     if syntax.kind == "qualified_name":
         outer, name = binder.type_or_namespace(syntax["qualifier"]), syntax["name"]
@@ -94,13 +91,13 @@ def _compare(symbol: str, subject: Expression, value: Expression, syntax: Syntax
     return _narrowed(subject, value.type, compared)
 
 
-def _designate(binder: "Binder", name: Syntax, subject: Expression) -> Expression:
+def _designate(binder: Binder, name: Syntax, subject: Expression) -> Expression:
     return tree.test(
         lambda _: True, tree.Assign(subject.type, binder.declare(name.name, subject.type), subject)
     )
 
 
-def _details(binder: "Binder", clauses: Sequence[Syntax], subject: Expression) -> Expression:
+def _details(binder: Binder, clauses: Sequence[Syntax], subject: Expression) -> Expression:
     tests = [_always(subject)]
     for clause in clauses:
         if clause.kind == "property_pattern_clause":
@@ -116,7 +113,7 @@ def _details(binder: "Binder", clauses: Sequence[Syntax], subject: Expression) -
     return reduce(partial(operators.logical, "&&"), tests)
 
 
-def _property(binder: "Binder", syntax: Syntax, subject: Expression) -> Expression:
+def _property(binder: Binder, syntax: Syntax, subject: Expression) -> Expression:
     if len(syntax.children) != 2:
         raise CompileError(f"The pattern {syntax.brief} needs a member's name and a colon before it.")
 
@@ -131,7 +128,7 @@ def _property(binder: "Binder", syntax: Syntax, subject: Expression) -> Expressi
     return follow(syntax.children[0], partial(_match, binder, syntax.children[1]))
 
 
-def switch(binder: "Binder", syntax: Syntax) -> Expression:
+def switch(binder: Binder, syntax: Syntax) -> Expression:
     def body(subject: Expression) -> Expression:
         arms = []
         for arm in syntax.children[1:]:

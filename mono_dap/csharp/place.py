@@ -15,7 +15,7 @@ class Home(Struct, frozen=True):
     slot: Slot
     path: tuple[Field, ...] = ()
 
-    def then(self, field: Field) -> "Home":
+    def then(self, field: Field) -> Home:
         return Home(self.slot, (*self.path, field))
 
 

@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from mono_dap.csharp import access, anonymous
 from mono_dap.csharp.functions import function
 from mono_dap.csharp.syntax import Syntax
 from mono_dap.csharp.tree import Expression
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binder import Binder
+lazy from mono_dap.csharp.binder import Binder
 
 Scope = Mapping[str, Expression]
 
 
-def translate(binder: "Binder", syntax: Syntax) -> Expression:
+def translate(binder: Binder, syntax: Syntax) -> Expression:
     first, *clauses = syntax.children
     query = _Query(binder, _source(binder, first, binder.value(first.children[-1])), first["name"].name)
     for clause in clauses:
@@ -23,7 +20,7 @@ def translate(binder: "Binder", syntax: Syntax) -> Expression:
     return query.source
 
 
-def _source(binder: "Binder", clause: Syntax, source: Expression) -> Expression:
+def _source(binder: Binder, clause: Syntax, source: Expression) -> Expression:
     if "type" not in clause.fields:
         return source
     return access.call(binder, source, "Cast", [], [binder.type(clause["type"])])
@@ -32,7 +29,7 @@ def _source(binder: "Binder", clause: Syntax, source: Expression) -> Expression:
 class _Query:
     """Once there are several range variables, each element is an anonymous object that holds them all."""
 
-    def __init__(self, binder: "Binder", source: Expression, name: str) -> None:
+    def __init__(self, binder: Binder, source: Expression, name: str) -> None:
         self._binder = binder
         self.source = source
         self._names = [name]

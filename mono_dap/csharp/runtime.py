@@ -16,6 +16,7 @@ from mono_dap.engine.relations import dereferenced, field_named, implementation,
 from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Composite, Null, Object, Primitive, String, Unavailable, Value
 from mono_dap.symbols import ElementType
+lazy from mono_dap.csharp.linq.creation import created
 
 _NOT_UTF8 = re.compile("([\\0\\ud800-\\udfff])")
 CALL_SECONDS = 3
@@ -92,8 +93,6 @@ class Runtime:
     async def real(self, value: Value, declared: Type, what: str) -> Value:
         """A value in a form that can be handed to the debuggee."""
         if isinstance(value, Made | Composite):
-            from mono_dap.csharp.linq.creation import created
-
             return await created(self, value, declared, what)
         if not (
             isinstance(value, String) and not value.handle and _NOT_UTF8.search(join_pairs(value.prefix))

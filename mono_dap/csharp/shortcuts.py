@@ -15,6 +15,7 @@ from mono_dap.engine.relations import field_named, return_type
 from mono_dap.engine.types import Field, Method
 from mono_dap.engine.values import Array, Null, Primitive, String, Value
 from mono_dap.symbols import ElementType as E
+lazy from mono_dap.symbols import il
 
 # Loads a field and returns it. Debug builds go through a local and a branch to the next instruction.
 _RETURNS_FIELD = re.compile(
@@ -42,8 +43,6 @@ def _field_in(method: Method, code: re.Pattern[bytes]) -> Field | None:
     body = method.definition.body
     if body is None or not (match := code.fullmatch(body.il)):
         return None
-    from mono_dap.symbols import il
-
     member = il.member(method.definition.assembly, int.from_bytes(match[1], "little"))
     return field_named(method.resolve(member.owner), member.name) if member.owner else None
 

@@ -17,13 +17,13 @@ _BEFORE, _AFTER = b"_=(\n", b"\n);"
 class Syntax(Struct, frozen=True):
     kind: str
     text: str
-    children: "tuple[Syntax, ...]"
+    children: tuple[Syntax, ...]
     """Without punctuation and keywords."""
     tokens: tuple[str, ...]
     """The punctuation and keywords."""
-    fields: "dict[str, Syntax]"
+    fields: dict[str, Syntax]
 
-    def __getitem__(self, field: str) -> "Syntax":
+    def __getitem__(self, field: str) -> Syntax:
         return self.fields[field]
 
     @property

@@ -57,4 +57,4 @@ def literal(items: Sequence[Expression], names: tuple[str | None, ...] = ()) -> 
 def _make(of: Type, *values: Value) -> Value:
     if len(values) > REST:
         values = (*values[:REST], _make(of.arguments[REST], *values[REST:]))
-    return Composite(of, tuple(map(wrapped, values, of.arguments)))
+    return Composite(of, tuple(map(wrapped, values, of.arguments, strict=False)))

@@ -1,6 +1,7 @@
 """What the client said about itself, and our lines, columns and paths in its conventions."""
 
 from typing import Any
+lazy from urllib.parse import quote, unquote, urlsplit
 
 from mono_dap.dap.registry import Arguments
 
@@ -27,8 +28,6 @@ class Client(Arguments):
     def path_in(self, path: str) -> str:
         if not path.startswith("file:"):
             return path
-        from urllib.parse import unquote, urlsplit
-
         return unquote(urlsplit(path).path)
 
     def line_out(self, line: int) -> int:
@@ -47,6 +46,4 @@ class Client(Arguments):
     def path_out(self, path: str) -> str:
         if self.path_format != "uri":
             return path
-        from urllib.parse import quote
-
         return "file://" + quote(path)

@@ -1,7 +1,7 @@
 """A launch or attach configuration as an editor sends it."""
 
 import os
-from typing import TypeVar
+lazy from difflib import get_close_matches
 
 import msgspec
 
@@ -12,8 +12,6 @@ from mono_dap.dap.session import Session
 from mono_dap.debugger.options import AttachOptions, LaunchOptions
 from mono_dap.engine.traffic import log
 
-T = TypeVar("T", bound=LaunchOptions | AttachOptions)
-
 _EDITORS_OWN = {
     *("type", "request", "name", "presentation", "preLaunchTask", "postDebugTask", "preRestartTask"),
     *("postRestartTask", "internalConsoleOptions", "debugServer", "serverReadyAction", "noDebug"),
@@ -21,7 +19,9 @@ _EDITORS_OWN = {
 }
 
 
-def configure(session: Session, command: str, arguments: Json, kind: type[T]) -> T:
+def configure[T: LaunchOptions | AttachOptions](
+    session: Session, command: str, arguments: Json, kind: type[T]
+) -> T:
     """Reads the options, warns of unknown ones, and starts the log."""
     known = kind.__struct_encode_fields__
     for key in arguments:
@@ -50,8 +50,6 @@ def _as_text(arguments: Json) -> Json:
 
 
 def _warning(key: str, known: tuple[str, ...]) -> str:
-    from difflib import get_close_matches
-
     for request, kind in (("launch", LaunchOptions), ("attach", AttachOptions)):
         if key in kind.__struct_encode_fields__:
             return f'The option "{key}" is ignored: it is for "request": "{request}".'

@@ -1,13 +1,9 @@
 """Numbers by which the client refers to frames and variables."""
 
-from typing import Generic, TypeVar
-
 from mono_dap.engine.errors import DebugError
 
-T = TypeVar("T")
 
-
-class Handles(Generic[T]):
+class Handles[T]:
     """A number is never given out twice, so a stale one is an error and never another thing."""
 
     def __init__(self, kind: str) -> None:

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+lazy from msgspec import inspect
 
 from mono_dap.engine.errors import DebugError
 
-T = TypeVar("T")
-Function = TypeVar("Function", bound=Callable[..., Awaitable[object]])
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -32,7 +31,7 @@ class Handler(Struct):
 HANDLERS: dict[str, Handler] = {}
 
 
-def request(
+def request[Function: Callable[..., Awaitable[object]]](
     command: str,
     *,
     needs_stop: bool = False,
@@ -72,7 +71,7 @@ def capabilities() -> dict[str, object]:
     return {name: value for handler in HANDLERS.values() for name, value in handler.capabilities.items()}
 
 
-def convert(command: str, arguments: object, wanted: type[T]) -> T:
+def convert[T](command: str, arguments: object, wanted: type[T]) -> T:
     try:
         return msgspec.convert({} if arguments is None else arguments, wanted)
     except msgspec.ValidationError as error:
@@ -84,7 +83,6 @@ def convert(command: str, arguments: object, wanted: type[T]) -> T:
 
 def _choices(wanted: type, path: str) -> list[str]:
     """The values allowed at a path such as `.breakpoints[0].accessType`."""
-    from msgspec import inspect
 
     def below(node: inspect.Type, names: list[str]) -> list[object]:
         match node:

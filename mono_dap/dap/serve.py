@@ -11,6 +11,7 @@ import mono_dap.dap.requests  # noqa: F401 - importing the handlers registers th
 from mono_dap.dap.dispatch import Dispatcher
 from mono_dap.dap.session import Session
 from mono_dap.engine.pipes import Outbox
+lazy from mono_dap.dap.listening import first_client
 
 _FAREWELL_SECONDS = 2
 _LAST_RESORT_SECONDS = 20
@@ -20,8 +21,6 @@ def serve(port: int | None) -> int:
     """Returns the exit status when the session is over."""
     if port is None:
         return _serve_on(sys.stdin.fileno(), sys.stdout.fileno())
-    from mono_dap.dap.listening import first_client
-
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from itertools import count
-from typing import TYPE_CHECKING
 
 import trio
 from msgspec import Struct
@@ -23,10 +22,8 @@ from mono_dap.engine.interface import CodeLocation, Engine, ManagedFrame
 from mono_dap.engine.machine import FunctionSpot, Placed, SourceSpot, Spot
 from mono_dap.engine.modules import Module
 from mono_dap.symbols import SequencePoint, SymbolError
-
-if TYPE_CHECKING:
-    from mono_dap.debugger.functions import FunctionName
-
+lazy from mono_dap.debugger import functions
+lazy from mono_dap.debugger.functions import FunctionName
 
 _C_NAME = re.compile(r"\w+(::~?\w+)*")
 _PENDING = "It binds when one that does is loaded."
@@ -93,8 +90,6 @@ class Breakpoint:
             else:
                 self.spot = spec.spot
             if group is Group.FUNCTIONS:
-                from mono_dap.debugger import functions
-
                 self.function = functions.FunctionName.parse(spec.function)
             self.trigger = Trigger(spec.condition, spec.hit_condition, spec.log_message)
         except DebugError as error:

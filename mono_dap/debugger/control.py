@@ -37,6 +37,7 @@ from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import Engine, Frame, ManagedFrame
 from mono_dap.engine.modules import Module
 from mono_dap.symbols import SymbolError
+lazy from mono_dap.debugger.native_steps import NativeStep
 
 _KEEP_SECONDS = 2
 
@@ -151,8 +152,6 @@ class RunControl:
     def _new_step(self, request: StepRequest) -> Step:
         parts = self.engine, self._sites, self._sources, self.user_code, request
         if machine := self.engine.machine:
-            from mono_dap.debugger.native_steps import NativeStep
-
             return NativeStep(*parts, machine, self.spots)
         return Step(*parts)
 

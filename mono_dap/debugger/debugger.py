@@ -15,6 +15,7 @@ from mono_dap.debugger.run import Run
 from mono_dap.debugger.sources import Sources
 from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import Engine
+lazy from mono_dap.debugger.terminal import Terminal
 
 _CLEANUP_SECONDS = 2
 
@@ -143,7 +144,5 @@ class Debugger:
             raise DebugError(f'This editor cannot open an {console}: use "console": "internalConsole".')
         if options.stdin_file:
             raise DebugError('A program in a terminal reads from it: remove stdinFile or "console".')
-        from mono_dap.debugger.terminal import Terminal
-
         title = os.path.basename(options.program)
         return Terminal(self.run_in_terminal, external=console == "externalTerminal", title=title)

@@ -23,7 +23,7 @@ class Format(Struct, frozen=True):
     raw: bool = False
     """No DebuggerDisplay, ToString, proxy or collection view."""
 
-    def split(self, text: str) -> "tuple[str, Format]":
+    def split(self, text: str) -> tuple[str, Format]:
         """Takes specifiers such as `,h` off the end of an expression."""
         if not (match := _SPECIFIER.search(text)):
             return text, self

@@ -3,16 +3,19 @@
 import os
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from mono_dap.debugger.options import AttachOptions, LaunchOptions, Options
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Engine
 from mono_dap.engine.process import Spawn
-
-if TYPE_CHECKING:
-    from mono_dap.engine.native.engine import NativeEngine
-    from mono_dap.engine.soft.engine import SoftEngine
+lazy from mono_dap.engine import native, soft
+lazy from mono_dap.engine.mixed import mix
+lazy from mono_dap.engine.mixed.peers import peer_process
+lazy from mono_dap.engine.native.engine import NativeEngine
+lazy from mono_dap.engine.native.post_mortem import open_core
+lazy from mono_dap.engine.soft import network
+lazy from mono_dap.engine.soft.engine import SoftEngine
 
 Opening = AbstractAsyncContextManager[Engine]
 
@@ -33,11 +36,7 @@ def _native(options: Options) -> _NativeOptions:
 
 def launch(options: LaunchOptions, spawn: Spawn) -> Opening:
     if options.engine == "native":
-        from mono_dap.engine import native
-
         return native.launch(spawn, **_native(options))
-    from mono_dap.engine import soft
-
     return _mix(options, soft.launch(spawn, search_paths=options.symbol_search_paths))
 
 
@@ -46,9 +45,6 @@ def attach(options: AttachOptions, say: Callable[[str], None], must_exit: Callab
         return _attach_without_agent(options)
     if options.engine == "native":
         raise DebugError('An address and port lead to Mono\'s debugger agent: use "engine": "soft".')
-    from mono_dap.engine import soft
-    from mono_dap.engine.soft import network
-
     place = options.address, options.port, options.timeout
     meeting = network.accept(*place, say) if options.listen else network.connect(*place)
     return _mix(options, soft.attach(meeting, search_paths=options.symbol_search_paths, must_exit=must_exit))
@@ -58,21 +54,12 @@ def _attach_without_agent(options: AttachOptions) -> Opening:
     if options.engine not in (None, "native"):
         raise DebugError(f'The {options.engine} engine attaches by port: give one, or remove "engine".')
     if options.pid is None:
-        from mono_dap.engine.native.post_mortem import open_core
-
         return open_core(os.path.join(options.cwd or "", options.target), **_native(options))
-    from mono_dap.engine import native
-
     return native.attach(options.pid, **_native(options))
 
 
-def _mix(options: Options, soft: "AbstractAsyncContextManager[SoftEngine]") -> Opening:
-    from mono_dap.engine.mixed import mix
-
-    def join(agent: "SoftEngine") -> "AbstractAsyncContextManager[NativeEngine]":
-        from mono_dap.engine import native
-        from mono_dap.engine.mixed.peers import peer_process
-
+def _mix(options: Options, soft: AbstractAsyncContextManager[SoftEngine]) -> Opening:
+    def join(agent: SoftEngine) -> AbstractAsyncContextManager[NativeEngine]:
         # Whatever wrapper script or terminal started the program, it is the one that has the agent.
         return native.attach(peer_process(agent.socket_inode), types=agent.types, **_native(options))
 

@@ -21,7 +21,7 @@ class ExceptionDetails(Struct):
     type_name: str
     message: str | None
     stack_trace: str | None
-    inner: "list[ExceptionDetails]"
+    inner: list[ExceptionDetails]
 
 
 async def details_of(engine: Engine, frame: ManagedFrame | None, exception: Object) -> ExceptionDetails:

@@ -12,6 +12,7 @@ from mono_dap.engine.events import ExceptionThrown
 from mono_dap.engine.interface import Engine, ManagedFrame, Throws
 from mono_dap.engine.types import Type
 from mono_dap.symbols import ClauseKind, ExceptionClause
+lazy from mono_dap.symbols import il
 
 Filter = Literal["always", "uncaught", "user-unhandled"]
 
@@ -92,8 +93,6 @@ def _handler(frame: ManagedFrame, thrown: Type, *, filters_pass: bool = True) ->
         if clause.kind in kinds and clause.try_start <= frame.il_offset < clause.try_end:
             caught = clause.catch_type
             if clause.filter_offset is not None:
-                from mono_dap.symbols import il
-
                 first = next(
                     i for i in il.instructions(frame.method.definition) if i.offset >= clause.filter_offset
                 )

@@ -25,7 +25,7 @@ class FunctionName(Struct, frozen=True):
     parameters: tuple[str, ...] | None
 
     @classmethod
-    def parse(cls, text: str) -> "FunctionName":
+    def parse(cls, text: str) -> FunctionName:
         match = _NAME.fullmatch(text.strip())
         path = re.sub(r"\.\.(c?ctor)$", r".\1", _without_type_arguments(match["path"]) if match else "")
         parts = tuple(part.strip() for part in re.split(r"::|[.+:]", path))

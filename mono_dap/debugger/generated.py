@@ -9,6 +9,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from mono_dap.symbols import Assembly, GenericSig, MethodDef, NamedSig, TypeDef, TypeSig
+lazy from mono_dap.symbols import il
 
 # Each of these has the spelling of Roslyn's C#, of mcs and of Visual Basic.
 STATE_FIELDS = ("<>1__state", "$PC", "$State")
@@ -56,8 +57,6 @@ def move_next_of(kickoff: MethodDef) -> MethodDef | None:
     }
     if not machines or kickoff.body is None:
         return None
-    from mono_dap.symbols import il
-
     created = (
         il.member(kickoff.assembly, each.token).owner
         for each in il.instructions(kickoff)
@@ -104,8 +103,6 @@ class Suspension(Struct, frozen=True):
 
 @lru_cache(maxsize=256)
 def suspensions(move_next: MethodDef) -> tuple[Suspension, ...]:
-    from mono_dap.symbols import il
-
     found, constant, state = [], 0, 0
     for each in il.instructions(move_next):
         if each.name.startswith("ldc.i4"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
 
 import trio
 
@@ -17,9 +16,10 @@ from mono_dap.engine.machine import Machine
 from mono_dap.engine.relations import return_type
 from mono_dap.engine.types import Method, Type
 from mono_dap.engine.values import Object, Primitive, Value
-
-if TYPE_CHECKING:
-    from mono_dap.csharp.binding import Bound
+lazy from mono_dap.csharp.binding import Bound, bind
+lazy from mono_dap.csharp.interpreter import Interpreter
+lazy from mono_dap.csharp.runtime import Runtime
+lazy from mono_dap.debugger.summaries import Summarizer
 
 IMPLICIT_CALL_SECONDS = 1
 _MAX_BOUND = 2048
@@ -38,12 +38,10 @@ class Inspector:
         self._bound: dict[tuple[str, Place, Type | None, bool], Bound] = {}
         self._initialized: set[Type] = set()
 
-    def bind(self, text: str, place: Place, thread: int, *, as_condition: bool = False) -> "Bound":
+    def bind(self, text: str, place: Place, thread: int, *, as_condition: bool = False) -> Bound:
         exception = self.exceptions.get(thread)
         key = (text, place, exception.type if exception else None, as_condition)
         if (bound := self._bound.get(key)) is None:
-            from mono_dap.csharp.binding import bind
-
             if len(self._bound) >= _MAX_BOUND:
                 self._bound.clear()
             bound = self._bound[key] = bind(text, place, key[2], as_condition=as_condition)
@@ -59,8 +57,6 @@ class Inspector:
         passive: bool = False,
     ) -> Value:
         """With `this`, the expression's only variable is that value."""
-        from mono_dap.csharp.interpreter import Interpreter
-        from mono_dap.csharp.runtime import Runtime
 
         async def read_this(wanted: Sequence[Home]) -> list[Value]:
             return [this] * len(wanted) if this else []
@@ -96,8 +92,6 @@ class Inspector:
         """For a logpoint: as displayed, but a string unquoted."""
         if isinstance(frame, ForeignFrame):
             return (await self.machine_for(frame).native_evaluate(frame, expression, passive=True)).text
-        from mono_dap.debugger.summaries import Summarizer
-
         text, format = Format(unquoted=True).split(expression)
         value, _ = await self.evaluate(frame, text)
         return await Summarizer(Look(self, frame), format).text(value)
@@ -119,8 +113,6 @@ class Look:
         return await self._briefly(partial(self.inspector.run, self.frame, root), key)
 
     async def create(self, constructor: Method, argument: Value) -> Value:
-        from mono_dap.csharp.runtime import Runtime
-
         return await self._briefly(
             partial(Runtime(self.engine, self.frame).call, constructor, None, [argument]), None
         )

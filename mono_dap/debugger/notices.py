@@ -1,14 +1,12 @@
 """What the debugger tells its user without being asked."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from mono_dap.engine.events import ModulesLoaded, ModuleUnloaded, ThreadExited, ThreadStarted
-
-if TYPE_CHECKING:
-    from mono_dap.debugger.breakpoints import Breakpoint
+lazy from mono_dap.debugger.breakpoints import Breakpoint
 
 
 class ProcessStarted(Struct):
@@ -23,7 +21,7 @@ class Output(Struct):
 
 
 class BreakpointChanged(Struct):
-    breakpoint: "Breakpoint"
+    breakpoint: "Breakpoint"  # noqa: UP037 - a Struct would import it now, in a cycle.
 
 
 HitReason = Literal["breakpoint", "function breakpoint", "instruction breakpoint", "data breakpoint"]

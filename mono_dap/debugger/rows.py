@@ -36,10 +36,10 @@ class Expandable:
         self.paths: dict[str, str | None] = {}
         """The expressions of the rows that have been shown."""
 
-    async def elements(self, start: int, count: int) -> "Sequence[Item | Row]":
+    async def elements(self, start: int, count: int) -> Sequence[Item | Row]:
         return []
 
-    async def members(self) -> "Sequence[Item | Row]":
+    async def members(self) -> Sequence[Item | Row]:
         return []
 
 

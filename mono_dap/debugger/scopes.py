@@ -11,6 +11,7 @@ from mono_dap.engine.interface import Slot, SlotKind
 from mono_dap.engine.relations import dereferenced
 from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Value
+lazy from mono_dap.symbols import il
 
 _THIS = Home(Slot(SlotKind.THIS))
 _THIS_FIELDS = ("<>4__this", "$this", "$VB$Me")
@@ -177,8 +178,6 @@ def _source_name(field: Field) -> str | None:
 @lru_cache(maxsize=64)
 def _scopes_by_use(method: Method) -> dict[str, range]:
     """An MDB does not tie hoisted locals to blocks, so each gets the least block that holds all its uses."""
-    from mono_dap.symbols import il
-
     uses: dict[str, list[int]] = {}
     for each in il.instructions(method.definition):
         if each.operand_kind == "InlineField":

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -16,9 +15,7 @@ from mono_dap.engine.types import Method
 from mono_dap.symbols import Assembly, Document, Location, MethodDef, SequencePoint
 from mono_dap.symbols.documents import file_name, is_unchanged
 from mono_dap.symbols.paths import SourceMatcher, aliases
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.listing import Listing
+lazy from mono_dap.symbols.listing import Listing, list_method
 
 
 class Served(Struct, frozen=True):
@@ -41,9 +38,7 @@ class Place(Struct, frozen=True):
 
 
 @lru_cache(maxsize=256)
-def listing_of(method: MethodDef) -> "Listing":
-    from mono_dap.symbols.listing import list_method
-
+def listing_of(method: MethodDef) -> Listing:
     return list_method(method)
 
 

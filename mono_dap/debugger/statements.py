@@ -1,7 +1,6 @@
 """What the IL of a statement says about stepping through it."""
 
 import re
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -10,9 +9,8 @@ from mono_dap.debugger.sources import stopping_offsets
 from mono_dap.engine.interface import ManagedFrame, StepDepth
 from mono_dap.engine.types import Method
 from mono_dap.symbols import ClauseKind, GenericSig, NamedSig, TypeSig
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.il import Instruction
+lazy from mono_dap.symbols import il
+lazy from mono_dap.symbols.il import Instruction
 
 _RET = 0x2A
 _CALL_BYTES = 5
@@ -35,17 +33,13 @@ class Call(Struct, frozen=True):
         return f"{self.owner}.{re.sub(r'^[gs]et_|^<.*>g__|[|].*', '', self.name)}"
 
 
-def _instructions(method: Method, start: int, end: int | None) -> "list[Instruction]":
-    from mono_dap.symbols import il
-
+def _instructions(method: Method, start: int, end: int | None) -> list[Instruction]:
     return [
         i for i in il.instructions(method.definition) if start <= i.offset and (end is None or i.offset < end)
     ]
 
 
 def calls(method: Method, start: int = 0, end: int | None = None) -> list[Call]:
-    from mono_dap.symbols import il
-
     found, assembly, previous = [], method.definition.assembly, ""
     for each in _instructions(method, start, end):
         # The JIT makes a delegate in place, with no sequence point after it.
@@ -108,8 +102,6 @@ def is_yield(frame: ManagedFrame) -> bool:
     definition = frame.method.definition
     if not is_move_next(definition):
         return False
-    from mono_dap.symbols import il
-
     stores = (
         each for each in _instructions(frame.method, frame.il_offset, line_end(frame)) if each.name == "stfld"
     )

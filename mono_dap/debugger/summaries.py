@@ -3,7 +3,6 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -20,9 +19,7 @@ from mono_dap.engine.relations import implementation, method_taking
 from mono_dap.engine.types import Type
 from mono_dap.engine.values import Composite, Object, String, Value
 from mono_dap.symbols import ElementType
-
-if TYPE_CHECKING:
-    from mono_dap.debugger.inspector import Look
+lazy from mono_dap.debugger.inspector import Look
 
 _MAX_NESTING = 4
 _MAX_CHARACTERS = 1024
@@ -41,7 +38,7 @@ _Style = Callable[["Summarizer", Value], Awaitable[str | None]]
 
 
 class Summarizer:
-    def __init__(self, look: "Look", format: Format, nesting: int = 0) -> None:
+    def __init__(self, look: Look, format: Format, nesting: int = 0) -> None:
         self._look = look
         self._engine = look.engine
         self._format = format
@@ -143,7 +140,7 @@ class Summarizer:
             text, format = Format(hex=self._format.hex).split(parts[index])
             try:
                 parts[index] = await self._inner(await self._look.inside(value, text, summary=True), format)
-            except (Disconnected, Unsupported):
+            except Disconnected, Unsupported:
                 raise
             except DebugError as error:
                 parts[index] = f"<{error}>"

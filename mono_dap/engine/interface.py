@@ -11,7 +11,7 @@ An engine is opened by an async context manager. On entry the process is on its 
 import os
 from collections.abc import Collection, Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -19,9 +19,7 @@ from mono_dap.engine.events import Event
 from mono_dap.engine.modules import Module
 from mono_dap.engine.types import Field, Method, Type, TypeSystem
 from mono_dap.engine.values import Array, Object, String, Value
-
-if TYPE_CHECKING:
-    from mono_dap.engine.machine import Machine
+lazy from mono_dap.engine.machine import Machine
 
 METHOD_ENTRY = -1
 
@@ -136,10 +134,10 @@ class Engine(Protocol):
         """Whether a thread can pass a breakpoint or a step's end unreported while another one halts."""
 
     @property
-    def machine(self) -> "Machine | None":
+    def machine(self) -> Machine | None:
         """The native side, if there is one yet."""
 
-    async def open_machine(self) -> "Machine":
+    async def open_machine(self) -> Machine:
         """The native side, attaching a native debugger if need be. Raises if there can be none."""
 
     async def next_event(self) -> Event:

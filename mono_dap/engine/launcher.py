@@ -16,6 +16,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+lazy import json
 
 ASK_TO_END = b"t"
 RELEASE = b"\n"
@@ -95,8 +96,6 @@ def start(
 
 
 def _serve(path: str) -> int:
-    import json
-
     channel = socket.socket(socket.AF_UNIX)
     channel.connect(path)
     data, fds, _, _ = socket.recv_fds(channel, 1, 1)
@@ -138,5 +137,5 @@ def _serve(path: str) -> int:
 if __name__ == "__main__":
     try:
         sys.exit(_serve(sys.argv[1]))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         sys.exit("mono-dap: the debugging session is over.")

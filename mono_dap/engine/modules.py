@@ -37,7 +37,7 @@ class Module:
         """Why there are no symbols, when the engine knows better than the files tell."""
 
     @classmethod
-    def from_file(cls, name: str, path: str, open_file: Callable[[bool], Assembly]) -> "Module":
+    def from_file(cls, name: str, path: str, open_file: Callable[[bool], Assembly]) -> Module:
         """`open_file` is told whether to map the file."""
         # The runtime's own libraries are large and little used, and nobody rebuilds them in place.
         if name == "mscorlib" or "/gac/" in path:

@@ -3,17 +3,15 @@
 import types
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import trio
-
-T = TypeVar("T")
 
 _CLEANUP_SECONDS = 3
 
 
 @types.coroutine
-def noting_wait(work: Awaitable[T], on_wait: Callable[[], None]) -> Generator[Any, Any, T]:
+def noting_wait[T](work: Awaitable[T], on_wait: Callable[[], None]) -> Generator[Any, Any, T]:
     """Awaits something, and calls `on_wait` if it cannot finish at once, before any other task runs."""
     steps = work.__await__()
     try:

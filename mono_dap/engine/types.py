@@ -42,14 +42,14 @@ class Type:
 
     def __init__(
         self,
-        system: "TypeSystem",
+        system: TypeSystem,
         code: ElementType,
         name: str,
         *,
         module: Module | None = None,
         definition: TypeDef | None = None,
-        arguments: "tuple[Type, ...]" = (),
-        element: "Type | None" = None,
+        arguments: tuple[Type, ...] = (),
+        element: Type | None = None,
         rank: int = 0,
     ) -> None:
         self.system = system
@@ -66,14 +66,14 @@ class Type:
         """Whether this type and all that it is made from are known."""
 
     @cached_property
-    def base(self) -> "Type | None":
+    def base(self) -> Type | None:
         if self.rank:
             return self.system.core("System", "Array")
         if self.definition is None or self.definition.base is None:
             return None
         return self.resolve(self.definition.base)
 
-    def lineage(self) -> "Iterator[Type]":
+    def lineage(self) -> Iterator[Type]:
         """This type, then its bases."""
         current: Type | None = self
         while current is not None:
@@ -91,17 +91,17 @@ class Type:
         )
 
     @cached_property
-    def fields(self) -> "tuple[Field, ...]":
+    def fields(self) -> tuple[Field, ...]:
         """The fields that this type itself declares, static ones too, in metadata order."""
         return tuple(Field(self, field) for field in self.definition.fields) if self.definition else ()
 
     @cached_property
-    def instance_fields(self) -> "tuple[Field, ...]":
+    def instance_fields(self) -> tuple[Field, ...]:
         """Every field of an instance, those of the bases first."""
         inherited = self.base.instance_fields if self.base else ()
         return inherited + tuple(field for field in self.fields if not field.definition.is_static)
 
-    def resolve(self, signature: TypeSig, method_arguments: "tuple[Type, ...]" = ()) -> "Type":
+    def resolve(self, signature: TypeSig, method_arguments: tuple[Type, ...] = ()) -> Type:
         """The type that a signature inside this type's definition stands for."""
         assert self.module is not None
         return self.system.resolve(signature, self.module, self.arguments, method_arguments)

@@ -27,7 +27,7 @@ class Composite(Struct, frozen=True):
     """A struct, read whole."""
 
     type: Type
-    fields: "tuple[Value, ...]"
+    fields: tuple[Value, ...]
     """In the order of `type.instance_fields`."""
 
 

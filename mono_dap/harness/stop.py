@@ -60,12 +60,12 @@ class Stop:
         return {each.id: each for each in self.threads}.get(self.thread_id, Thread(self.thread_id, ""))
 
     @cached_property
-    def frames(self) -> list["Frame"]:
+    def frames(self) -> list[Frame]:
         """The whole stack, innermost first."""
         first = self._first_frames
         return first if len(first) < _FIRST_FRAMES else self.frames_of(self.thread_id)
 
-    def frames_of(self, thread_id: int, levels: int | None = None) -> list["Frame"]:
+    def frames_of(self, thread_id: int, levels: int | None = None) -> list[Frame]:
         """The stack of any thread: all of it, or its innermost `levels` frames."""
         return self._stack(thread_id, levels=levels) if levels else self._stack(thread_id)
 
@@ -76,7 +76,7 @@ class Stop:
         return ExceptionInfo(body["exceptionId"], body.get("description", ""), body)
 
     @property
-    def top(self) -> "Frame":
+    def top(self) -> Frame:
         if not self._first_frames:
             raise HarnessError(f"Thread {self.thread_id} has no frames.", self._client.tail())
         return self._first_frames[0]
@@ -94,26 +94,26 @@ class Stop:
         return self.top.marker
 
     @property
-    def variables(self) -> list["Variable"]:
+    def variables(self) -> list[Variable]:
         return self.top.variables if self._first_frames else []
 
     @property
     def locals(self) -> dict[str, str]:
         return _values(self.variables)
 
-    def evaluate(self, expression: str, context: str = "watch") -> "Variable":
+    def evaluate(self, expression: str, context: str = "watch") -> Variable:
         return self.top.evaluate(expression, context)
 
-    def set(self, name: str, value: str) -> "Variable":
+    def set(self, name: str, value: str) -> Variable:
         return self.top.set(name, value)
 
-    def __getitem__(self, name: str) -> "Variable":
+    def __getitem__(self, name: str) -> Variable:
         return self.top[name]
 
     def __repr__(self) -> str:
         return f"<Stop {self.reason} in {self._first_frames[:1]}>"
 
-    def _stack(self, thread_id: int, **paging: int) -> list["Frame"]:
+    def _stack(self, thread_id: int, **paging: int) -> list[Frame]:
         body = self.request("stackTrace", {"threadId": thread_id, **paging})
         return [Frame(self, each) for each in body["stackFrames"]]
 
@@ -140,13 +140,13 @@ class Frame:
         return next((name for name, line in lines.items() if line == self.line), None)
 
     @cached_property
-    def scopes(self) -> list["Variable"]:
+    def scopes(self) -> list[Variable]:
         """Each scope, as a variable with no value."""
         body = self._stop.request("scopes", {"frameId": self.id})
         return [Variable(self._stop, each) for each in body["scopes"]]
 
     @property
-    def variables(self) -> list["Variable"]:
+    def variables(self) -> list[Variable]:
         """What is in the first scope, where adapters put the locals."""
         known = self._stop._variables
         if self.id not in known:
@@ -158,19 +158,19 @@ class Frame:
         """The displayed value of each of `variables`, by name."""
         return _values(self.variables)
 
-    def evaluate(self, expression: str, context: str = "watch") -> "Variable":
+    def evaluate(self, expression: str, context: str = "watch") -> Variable:
         """The value of an expression in this frame. If it has none, RequestFailed says why."""
         arguments = {"expression": expression, "frameId": self.id, "context": context}
         body = self._stop.request("evaluate", arguments)
         return Variable(self._stop, body | {"name": expression, "value": body["result"]})
 
-    def set(self, name: str, value: str) -> "Variable":
+    def set(self, name: str, value: str) -> Variable:
         """Assigns an expression to one of `variables`, and gives what it then holds."""
         if not self.scopes:
             raise HarnessError(f"{self.name} has no variables to set.")
         return self.scopes[0].set(name, value)
 
-    def __getitem__(self, name: str) -> "Variable":
+    def __getitem__(self, name: str) -> Variable:
         return _named(self.variables, name)
 
     def __repr__(self) -> str:
@@ -188,10 +188,10 @@ class Variable:
         self.type: str | None = raw.get("type")
         self.length: int | None = raw.get("indexedVariables")
 
-    def children(self) -> list["Variable"]:
+    def children(self) -> list[Variable]:
         return self._fetch()
 
-    def page(self, start: int, count: int) -> list["Variable"]:
+    def page(self, start: int, count: int) -> list[Variable]:
         """Some of the `length` elements of an array or collection."""
         return self._fetch(filter="indexed", start=start, count=count)
 
@@ -200,23 +200,23 @@ class Variable:
         """The displayed value of each child, by name."""
         return _values(self.children())
 
-    def set(self, name: str, value: str) -> "Variable":
+    def set(self, name: str, value: str) -> Variable:
         """Assigns an expression to a child, and gives what it then holds."""
         arguments = {"variablesReference": self.raw["variablesReference"], "name": name, "value": value}
         body = self._stop.request("setVariable", arguments)
         self._stop._variables.clear()  # Any frame may show what has changed.
         return Variable(self._stop, {"name": name, "variablesReference": 0} | body)
 
-    def __getitem__(self, name: str) -> "Variable":
+    def __getitem__(self, name: str) -> Variable:
         return _named(self.children(), name)
 
-    def __iter__(self) -> Iterator["Variable"]:
+    def __iter__(self) -> Iterator[Variable]:
         return iter(self.children())
 
     def __repr__(self) -> str:
         return f"<Variable {self.name} = {self.value}>"
 
-    def _fetch(self, **selection: object) -> list["Variable"]:
+    def _fetch(self, **selection: object) -> list[Variable]:
         if not (reference := self.raw["variablesReference"]):
             return []
         body = self._stop.request("variables", {"variablesReference": reference, **selection})

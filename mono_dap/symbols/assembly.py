@@ -1,13 +1,12 @@
 """An assembly: its identity, its definitions by token or name, and its symbols."""
 
-from __future__ import annotations
-
 import builtins
 import mmap
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
+lazy import hashlib
 
 from mono_dap.symbols.attributes import Attribute, attribute_name, attributes_of
 from mono_dap.symbols.binary import Data, SymbolError, map_file, read_file
@@ -18,8 +17,6 @@ from mono_dap.symbols.metadata import Metadata
 from mono_dap.symbols.pe import Image
 from mono_dap.symbols.schema import HAS_ATTRIBUTE, IMPLEMENTATION, NUMBERS, token_of
 from mono_dap.symbols.signatures import Signatures
-
-_D = TypeVar("_D", TypeDef, MethodDef, FieldDef)
 
 _VISIBILITY_MASK, _FIRST_NESTED_VISIBILITY = 0x7, 0x2
 _DISABLE_OPTIMIZATIONS = 0x100
@@ -100,8 +97,6 @@ class Assembly:
         culture = self.metadata.string(table.cell(1, "Culture")) or "neutral"
         key_token = "null"
         if key := self.metadata.blob(table.cell(1, "Key"), "the public key").rest():
-            import hashlib
-
             key_token = hashlib.sha1(key, usedforsecurity=False).digest()[:-9:-1].hex()
         return f"{self.name}, Version={self.version}, Culture={culture}, PublicKeyToken={key_token}"
 
@@ -141,14 +136,14 @@ class Assembly:
     def field(self, token: int) -> FieldDef:
         return self._definition(FieldDef, token)
 
-    def _definition(self, kind: builtins.type[_D], token: int) -> _D:
+    def _definition[D: (TypeDef, MethodDef, FieldDef)](self, kind: builtins.type[D], token: int) -> D:
         if token >> 24 != NUMBERS[kind.table] or not 1 <= token & 0xFFFFFF <= self.metadata[kind.table].count:
             raise SymbolError(
                 f"{self.label} has no {kind.table} {token:#010x}; it may be corrupt or rebuilt."
             )
         if token not in self._definitions:
             self._definitions[token] = kind(self, token & 0xFFFFFF)
-        definition: _D = self._definitions[token]
+        definition: D = self._definitions[token]
         return definition
 
     def types(self) -> Iterator[TypeDef]:

@@ -1,9 +1,7 @@
 """Custom attributes and their arguments (ECMA-335 II.23.3)."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mono_dap.symbols.binary import MAX_DEPTH, Reader, SymbolError
 from mono_dap.symbols.schema import ATTRIBUTE_TYPE, HAS_ATTRIBUTE, MEMBER_REF_PARENT, token_of
@@ -17,9 +15,7 @@ from mono_dap.symbols.signatures import (
     TypeSig,
     read_constant,
 )
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.assembly import Assembly
 
 _SYSTEM_TYPE, _BOXED, _ENUM = 0x50, 0x51, 0x55
 _NULL_STRING = 0xFF

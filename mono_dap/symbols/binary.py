@@ -1,7 +1,5 @@
 """Checked access to untrusted bytes: every read either succeeds or raises `SymbolError`."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import stat
@@ -11,11 +9,11 @@ from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
 from io import BufferedReader, FileIO
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
+lazy import zlib
 
 import construct
 
-T = TypeVar("T")
 Data = bytes | mmap.mmap
 
 MAX_FILE_BYTES = 512 << 20
@@ -48,7 +46,7 @@ def _map(file: FileIO, size: int) -> Data:
     return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) if size else b""
 
 
-def _load(path: str, limit: int, take: Callable[[FileIO, int], T]) -> T:
+def _load[T](path: str, limit: int, take: Callable[[FileIO, int], T]) -> T:
     try:
         # Opening a FIFO waits, and opening a device can act on it. Files in /proc claim to be empty.
         status = os.stat(path)
@@ -177,8 +175,6 @@ class Reader:
 
     def inflate(self, size: int) -> bytes:
         """The rest, which is deflated and claims to grow to `size` bytes."""
-        import zlib
-
         if not 0 < size <= MAX_INFLATED:
             raise self.error(f"deflated data claims {size} bytes, and the limit is {MAX_INFLATED}")
         try:
@@ -189,7 +185,7 @@ class Reader:
             raise self.error("deflated data has the wrong size")
         return data
 
-    def repeat(self, count: int, read: Callable[[], T]) -> tuple[T, ...]:
+    def repeat[T](self, count: int, read: Callable[[], T]) -> tuple[T, ...]:
         """`count` items of at least a byte each."""
         if not 0 <= count <= self.remaining:
             raise self.error(f"{count} items cannot fit")

@@ -1,10 +1,8 @@
 """The types and members that an assembly defines: one object for each token, decoded on first use."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -18,9 +16,7 @@ from mono_dap.symbols.schema import (
     token_of,
 )
 from mono_dap.symbols.signatures import ElementType, TypeSig, read_constant
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.assembly import Assembly
 
 _ACCESS_MASK, _PUBLIC, _STATIC = 0x7, 0x6, 0x10
 _PUBLIC_TYPE, _INTERFACE = 0x1, 0x20

@@ -1,18 +1,15 @@
 """Finds the symbols that belong to an assembly, or says why there are none."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mono_dap.symbols.binary import Data, Reader, SymbolError
 from mono_dap.symbols.interface import Symbols
 from mono_dap.symbols.metadata import SIGNATURE, Metadata
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.mdb import Mdb
+lazy from mono_dap.symbols.portable_pdb import PortablePdb
 
 _WINDOWS_PDB = b"Microsoft C/C++"
 _WINDOWS_FIX = "which Mono cannot use; rebuild with -debug:portable or <DebugType>portable</DebugType>."
@@ -62,8 +59,6 @@ def _embedded(assembly: Assembly) -> Symbols | None:
         if data is None:
             return None
         metadata = Metadata(Reader(data, f"The PDB embedded in {assembly.label}", "the header"))
-    from mono_dap.symbols.portable_pdb import PortablePdb
-
     return _checked(PortablePdb(assembly, metadata, None, is_embedded=True), metadata.label)
 
 
@@ -77,11 +72,7 @@ def _parse(assembly: Assembly, data: Data, label: str, path: str | None) -> Symb
     if head == _WINDOWS_PDB:
         raise SymbolError(f"{label} is a Windows PDB, {_WINDOWS_FIX}")
     if head.startswith(SIGNATURE):
-        from mono_dap.symbols.portable_pdb import PortablePdb
-
         return _checked(PortablePdb(assembly, Metadata(reader), path, is_embedded=False), label)
-    from mono_dap.symbols.mdb import Mdb
-
     return _checked(Mdb(assembly, reader, path), label)
 
 

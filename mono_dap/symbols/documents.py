@@ -3,6 +3,7 @@
 import codecs
 import re
 from functools import lru_cache
+lazy import hashlib
 
 from mono_dap.symbols.binary import MAX_SOURCE_BYTES, SymbolError, read_file
 from mono_dap.symbols.model import Document
@@ -31,8 +32,6 @@ def unchanged_source(document: Document, path: str) -> bytes:
 
 
 def _compare(document: Document, path: str) -> tuple[bool | None, bytes]:
-    import hashlib
-
     if not ((algorithm := document.checksum_algorithm) and any(document.checksum)):
         return None, b""
     try:

@@ -1,10 +1,8 @@
 """A method's IL as instructions, with what their tokens refer to and how deep the stack is before each."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dncil.cil.body.reader import CilMethodBodyReaderBytes
 from dncil.cil.error import MethodBodyFormatError
@@ -14,10 +12,8 @@ from mono_dap.symbols.binary import corrupt
 from mono_dap.symbols.body import ClauseKind
 from mono_dap.symbols.schema import MEMBER_REF_PARENT, METHOD_DEF_OR_REF, TABLES
 from mono_dap.symbols.signatures import PRIMITIVES, ElementType, TypeSig
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
-    from mono_dap.symbols.definitions import MethodDef
+lazy from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.definitions import MethodDef
 
 CALLS = frozenset({"call", "callvirt", "calli", "newobj"})
 _FIELD_SIGNATURE, _HAS_THIS = 0x06, 0x20
@@ -75,7 +71,7 @@ def _decode(method: MethodDef) -> Iterator[Instruction]:
     while (offset := reader.tell()) < len(il):
         try:
             found = reader.read_instruction(offset)
-        except (MethodBodyFormatError, IndexError):
+        except MethodBodyFormatError, IndexError:
             place = f"the body of method {method.token:#010x}"
             raise corrupt(method.assembly.label, place, f"IL_{offset:04x} is no instruction") from None
         operand = found.operand

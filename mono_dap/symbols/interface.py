@@ -1,13 +1,11 @@
 """The one interface that both symbol formats implement."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal
 
 from mono_dap.symbols import lines
 from mono_dap.symbols.binary import Reader
@@ -23,11 +21,7 @@ from mono_dap.symbols.model import (
     ScopeVariable,
     SequencePoint,
 )
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
-
-_T = TypeVar("_T")
+lazy from mono_dap.symbols.assembly import Assembly
 
 HIDDEN_LINE = 0xFEEFEE
 _SPARE_POINTS = 1 << 16
@@ -130,7 +124,7 @@ class Symbols(ABC):
     def name_text(self) -> bytes:
         """A part of the file, in lower case, in which the file name of every document occurs."""
 
-    def limit_points(self, points: Iterable[_T], reader: Reader) -> tuple[_T, ...]:
+    def limit_points[T](self, points: Iterable[T], reader: Reader) -> tuple[T, ...]:
         """Collects a method's points, as long as all methods together have no more than the IL can use.
 
         Any number of methods can name one long record, so the file's own size is no bound.

@@ -1,14 +1,9 @@
 """Chooses the places in IL that a source position stands for."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from mono_dap.symbols.model import Location
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.assembly import Assembly
 
 _NOP = b"\0"
 _JUMPS = (b"\x2b", b"\x38")  # br.s and br.

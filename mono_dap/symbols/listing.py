@@ -1,7 +1,5 @@
 """A method as an IL listing, which stands in for source that is not at hand."""
 
-from __future__ import annotations
-
 import json
 from bisect import bisect_right
 from functools import cached_property

@@ -1,12 +1,10 @@
 """MDB 50.0, the symbol format that mcs writes."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from construct import Bytes, Int8ul, Int32sl, Int32ul, Int64ul, Struct, VarInt
 
@@ -24,9 +22,7 @@ from mono_dap.symbols.model import (
     ScopeVariable,
     SequencePoint,
 )
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.assembly import Assembly
 
 MAGIC, VERSION = 0x45E82623FD7FA614, (50, 0)
 _TABLE = Struct(Count=Int32ul, Offset=Int32ul, Size=Int32ul)

@@ -1,20 +1,15 @@
 """Writes MDB 50.0, for runtimes that read no Portable PDB."""
 
-from __future__ import annotations
-
 import struct
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from mono_dap.symbols import mdb
 from mono_dap.symbols.binary import SymbolError
 from mono_dap.symbols.interface import HIDDEN_LINE, MethodSymbols
 from mono_dap.symbols.model import Document, Scope, SequencePoint
 from mono_dap.symbols.publishing import check_destination, publish
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.assembly import Assembly
 
 _LINE_BASE, _LINE_RANGE, _OPCODE_BASE = -1, 8, 9
 _MAX_ADVANCE = (256 - _OPCODE_BASE) // _LINE_RANGE - 1

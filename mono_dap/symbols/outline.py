@@ -18,7 +18,7 @@ class Outline(Struct, frozen=True):
     """As `Symbols.name_text`, or None if that was not asked for."""
 
     @classmethod
-    def of(cls, assembly: Assembly, *, with_names: bool) -> "Outline":
+    def of(cls, assembly: Assembly, *, with_names: bool) -> Outline:
         symbols = assembly.symbols
         return cls(
             assembly.mvid,

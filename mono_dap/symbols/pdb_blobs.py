@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Literal
+lazy from decimal import Decimal
 
 from mono_dap.symbols.binary import Reader
 from mono_dap.symbols.metadata import Metadata
@@ -70,7 +71,5 @@ def read_local_constant(reader: Reader, signatures: Signatures) -> tuple[TypeSig
 
 
 def _decimal(reader: Reader) -> object:
-    from decimal import Decimal
-
     sign_and_scale, digits = reader.byte(), int.from_bytes(reader.take(12), "little")
     return Decimal(f"{'-' if sign_and_scale & 0x80 else ''}{digits}E-{sign_and_scale & 0x7F}")

@@ -1,11 +1,8 @@
 """Portable PDB: documents, sequence points, scopes and custom debug information."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from mono_dap.symbols.binary import MAX_DEPTH, Reader
 from mono_dap.symbols.interface import HIDDEN_LINE, MethodSymbols, Symbols
@@ -22,9 +19,7 @@ from mono_dap.symbols.model import (
 )
 from mono_dap.symbols.pdb_blobs import read_imports, read_local_constant
 from mono_dap.symbols.schema import HAS_DEBUG_INFORMATION, token_of
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.assembly import Assembly
 
 _CHECKSUM_ALGORITHMS = {
     "406ea660-64cf-4c82-b6f0-42d48172a799": "md5",

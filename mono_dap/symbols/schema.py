@@ -13,7 +13,7 @@ class Sizes(Record, frozen=True):
     row_bits: frozenset[tuple[str, int]]
 
     @classmethod
-    def of(cls, heap_flags: int, rows: dict[str, int]) -> "Sizes":
+    def of(cls, heap_flags: int, rows: dict[str, int]) -> Sizes:
         # No tag takes more than five bits of sixteen, so all small assemblies share their layouts.
         return cls(heap_flags, frozenset((name, n.bit_length()) for name, n in rows.items() if n >> 11))
 

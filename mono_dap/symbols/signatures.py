@@ -1,7 +1,5 @@
 """Types as metadata spells them (ECMA-335 II.23.2), and the decoder of signature blobs."""
 
-from __future__ import annotations
-
 from enum import IntEnum
 
 from msgspec import Struct

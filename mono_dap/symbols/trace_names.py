@@ -4,10 +4,7 @@ Exceptions spell types as reflection does: ``Ns.Outer`1+Inner[T].Run[U] (System.
 The runtime's own dumps leave out the names of parameters: `Ns.Outer/Inner.Run (int)`.
 """
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from mono_dap.symbols.signatures import (
     PRIMITIVE_NAMES,
@@ -21,10 +18,8 @@ from mono_dap.symbols.signatures import (
     TypeParameterSig,
     TypeSig,
 )
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
-    from mono_dap.symbols.definitions import MethodDef, TypeDef
+lazy from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.definitions import MethodDef, TypeDef
 
 _ANY = "\0"  # In a spelling, stands for text that this assembly cannot tell.
 _ASYNC = "System.Runtime.CompilerServices.AsyncStateMachineAttribute"
@@ -57,7 +52,7 @@ class MethodIndex:
             method
             for method in found
             if len(method.parameters) == len(types)
-            and all(map(_fits_dump, [each.type for each in method.parameters], types))
+            and all(map(_fits_dump, [each.type for each in method.parameters], types, strict=False))
         ]
 
     def _type(self, text: str) -> TypeDef | None:

@@ -1,18 +1,13 @@
 """Adds files and lines to the stack traces that Mono prints when it has no symbols."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from mono_dap.symbols.trace_names import MethodIndex, state_machine_body
-
-if TYPE_CHECKING:
-    from mono_dap.symbols.assembly import Assembly
-    from mono_dap.symbols.definitions import MethodDef
+lazy from mono_dap.symbols.assembly import Assembly
+lazy from mono_dap.symbols.definitions import MethodDef
 
 _PLACE = re.compile(r" \[0x([0-9a-fA-F]{1,8})\] in (<([0-9a-fA-F]{32})(?:#[0-9a-fA-F]+)?>:0)(?!\d)")
 _AT = re.compile(r"(?:^|\W)at ")

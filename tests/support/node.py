@@ -11,7 +11,9 @@ EXTENSION = toolchain.ROOT / "vscode-extension"
 def require_packages():
     toolchain.tool("node")
     if not (EXTENSION / "node_modules").exists():
-        toolchain.missing("vscode-extension has no node_modules; scripts/test installs them if there is npm.")
+        toolchain.missing(
+            "vscode-extension has no node_modules; scripts/test installs them given Node.js 26."
+        )
 
 
 def run(*command, timeout=100, **options):

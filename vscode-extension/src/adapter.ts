@@ -59,11 +59,11 @@ async function install(wheel: string, home: string): Promise<void> {
 }
 
 async function findPython(): Promise<string> {
-  const check = "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))";
-  for (const python of ["python3", "python3.13", "python3.12", "python3.11"].map(onPath)) {
+  const check = "import ensurepip, sys; sys.exit(sys.version_info < (3, 15))";
+  for (const python of ["python3", "python3.15"].map(onPath)) {
     if (python && (await run(python, "-c", check).catch(() => false))) return python;
   }
-  throw new Error("mono-dap needs Python 3.11 or newer with venv (Debian: python3-venv); install it and try again.");
+  throw new Error("mono-dap needs Python 3.15 or newer with venv on PATH; install it and try again.");
 }
 
 function run(program: string, ...args: string[]): Promise<unknown> {

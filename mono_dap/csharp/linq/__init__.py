@@ -10,6 +10,8 @@ from mono_dap.csharp.runtime import Runtime
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.types import Method
 from mono_dap.engine.values import Composite, Value
+lazy from mono_dap.csharp.linq.dispatch import run
+lazy from mono_dap.csharp.linq.sources import everything, is_sequence
 
 DICTIONARY = "System.Collections.Generic.Dictionary`2"
 SIDES = ("get_Keys", "get_Values")
@@ -25,8 +27,6 @@ async def answer(
         or method.owner.name == "System.Linq.Enumerable"
         or any(isinstance(each, Made) for each in (this, *arguments))
     ):
-        from mono_dap.csharp.linq.dispatch import run
-
         return await run(runtime, method, this, arguments)
     return None
 
@@ -39,8 +39,6 @@ async def finished(runtime: Runtime, value: Value) -> Value:
         return value
     if isinstance(value, Closure):
         raise DebugError("A lambda exists only while its expression runs: call it, or pass it to a method.")
-    from mono_dap.csharp.linq.sources import everything, is_sequence
-
     items = await everything(runtime, value) if is_sequence(value) else None
     members = tuple([(name, await finished(runtime, each)) for name, each in value.members])
     done = None if items is None else tuple([await finished(runtime, each) for each in items])

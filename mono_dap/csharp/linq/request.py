@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Sequence
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from mono_dap.csharp.data import Closure, Made, integer
 from mono_dap.csharp.errors import Thrown
@@ -16,14 +16,13 @@ from mono_dap.engine.values import Null, Primitive, Value
 from mono_dap.symbols import ElementType as E
 
 Function = Callable[..., Awaitable[Value]]
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class Table(dict[str, Callable[["Request"], Any]]):
     """Implementations by method name. An async generator is a lazy operator."""
 
-    def __call__(self, *names: str) -> Callable[[_F], _F]:
-        def add(function: _F) -> _F:
+    def __call__[F: Callable[..., Any]](self, *names: str) -> Callable[[F], F]:
+        def add(function: F) -> F:
             self.update(dict.fromkeys(names, function))
             return function
 

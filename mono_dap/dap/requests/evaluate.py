@@ -19,6 +19,8 @@ from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import Frame, ManagedFrame
 from mono_dap.engine.values import String
 from mono_dap.symbols import ElementType
+lazy from mono_dap.csharp.completions import complete
+lazy from mono_dap.debugger.native_variables import native_row
 
 MAX_COPIED_UNITS = 16 * 1024 * 1024
 _PRIMARY = re.compile(r"[$@\w.]+(\[\w+\][\w.]*)*")
@@ -95,8 +97,6 @@ async def path_of(container: Expandable, name: str) -> str | None:
 
 @request("completions", needs_stop=True, supportsCompletionsRequest=True, completionTriggerCharacters=["."])
 async def completions(session: Session, arguments: CompletionsArguments) -> Json:
-    from mono_dap.csharp.completions import complete
-
     client, frame = session.client, await frame_for(session, arguments.frame_id)
     if not isinstance(frame, ManagedFrame):
         return {"targets": []}
@@ -136,8 +136,6 @@ async def _evaluated(
     inspector, path = session.debugger.control.inspector, path.strip()
     operand = path if _PRIMARY.fullmatch(path) else f"({path})"
     if not isinstance(frame, ManagedFrame):
-        from mono_dap.debugger.native_variables import native_row
-
         machine = inspector.machine_for(frame)
         variable = await machine.native_evaluate(frame, text, passive=context == "hover")
         return _result(session, native_row(machine, frame, variable, operand))

@@ -16,6 +16,7 @@ from mono_dap.debugger.sources import listing_of
 from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.interface import ManagedFrame
 from mono_dap.engine.machine import AddressSpot, Instruction
+lazy from mono_dap.debugger.fields import field_named
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_INSTRUCTIONS = 10_000
@@ -148,8 +149,6 @@ async def set_instruction_breakpoints(
 
 @request("dataBreakpointInfo", needs_stop=True, supportsDataBreakpoints=True)
 async def data_breakpoint_info(session: Session, arguments: DataBreakpointInfoArguments) -> Json:
-    from mono_dap.debugger.fields import field_named
-
     control, text = session.debugger.control, arguments.name
     try:
         if arguments.variables_reference:

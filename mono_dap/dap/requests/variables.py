@@ -16,6 +16,7 @@ from mono_dap.debugger.scopes import place_of
 from mono_dap.debugger.variables import Locals, Statics
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ManagedFrame
+lazy from mono_dap.debugger.native_variables import NativeLocals, Registers
 
 MAX_ROWS = 100_000
 _ROWS_WITHOUT_PAGING = 100
@@ -50,8 +51,6 @@ async def scopes(session: Session, arguments: ScopesArguments) -> Json:
         if statics.named:
             found.append(_scope(session, "Statics", statics))
     if (machine := control.engine.machine) and frame.address is not None:
-        from mono_dap.debugger.native_variables import NativeLocals, Registers
-
         if not isinstance(frame, ManagedFrame):
             found.append(
                 _scope(session, "Locals", NativeLocals(machine, frame)) | {"presentationHint": "locals"}

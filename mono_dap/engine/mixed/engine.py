@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
 
 import trio
 from msgspec import structs
@@ -28,12 +27,9 @@ from mono_dap.engine.soft.engine import SoftEngine
 from mono_dap.engine.tasks import background
 from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Array, Object, String, Value
+lazy from mono_dap.engine.mixed.machine import MixedMachine
+lazy from mono_dap.engine.native.engine import NativeEngine
 
-if TYPE_CHECKING:
-    from mono_dap.engine.mixed.machine import MixedMachine
-    from mono_dap.engine.native.engine import NativeEngine
-
-T = TypeVar("T")
 OpenNative = Callable[[SoftEngine], AbstractAsyncContextManager["NativeEngine"]]
 
 _AGENT_SECONDS = 1
@@ -81,7 +77,7 @@ class MixedEngine:
 
     # Events
 
-    async def open_machine(self) -> "MixedMachine":
+    async def open_machine(self) -> MixedMachine:
         async with self._opening:
             if self.machine is None:
                 opened, failures = trio.open_memory_channel[DebugError](1)
@@ -118,8 +114,6 @@ class MixedEngine:
 
     async def _follow_native(self, opened: trio.MemorySendChannel[DebugError]) -> None:
         """Closes `opened` once the native engine has joined, or has failed to."""
-        from mono_dap.engine.mixed.machine import MixedMachine
-
         try:
             async with self._open_native(self._soft) as native, trio.open_nursery() as helpers:
                 machine = self.machine = MixedMachine(self._soft, native, self._turns)
@@ -140,7 +134,7 @@ class MixedEngine:
         finally:
             opened.close()
 
-    async def _on_native(self, machine: "MixedMachine", event: events.Event) -> None:
+    async def _on_native(self, machine: MixedMachine, event: events.Event) -> None:
         native, pairing, turns = machine.native, machine.pairing, self._turns
         if isinstance(event, events.SpotBound | events.Remark):
             turns.report(native, event)
@@ -199,7 +193,7 @@ class MixedEngine:
         with suppress(AgentStuck):
             await self._ask_agent(lambda: self._soft.watch_throws(throws))
 
-    async def _ask_agent(self, ask: Callable[[], Awaitable[T]]) -> T:
+    async def _ask_agent[T](self, ask: Callable[[], Awaitable[T]]) -> T:
         return await (self._turns.ask_agent(ask) if self.machine else ask())
 
     async def jump(self, frame: ManagedFrame, il_offset: int) -> None:
@@ -235,11 +229,11 @@ class MixedEngine:
     # Reading and writing
 
     @property
-    def _native(self) -> "MixedMachine | None":
+    def _native(self) -> MixedMachine | None:
         return self.machine if self._turns.is_native else None
 
     @property
-    def _reader(self) -> "SoftEngine | NativeEngine":
+    def _reader(self) -> SoftEngine | NativeEngine:
         return self._native.native if self._native else self._soft
 
     def _own(self, frame: ManagedFrame) -> ManagedFrame:

@@ -1,7 +1,6 @@
 """The native engine's machine, for the soft engine's threads, frames and objects."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -15,13 +14,11 @@ from mono_dap.engine.mixed.turns import Turns
 from mono_dap.engine.modules import Module
 from mono_dap.engine.soft.engine import SoftEngine
 from mono_dap.engine.values import Object
-
-if TYPE_CHECKING:
-    from mono_dap.engine.native.engine import NativeEngine
+lazy from mono_dap.engine.native.engine import NativeEngine
 
 
 class MixedMachine:
-    def __init__(self, soft: SoftEngine, native: "NativeEngine", turns: Turns) -> None:
+    def __init__(self, soft: SoftEngine, native: NativeEngine, turns: Turns) -> None:
         self.native = native
         self.pairing = Pairing(soft, native)
         self._soft = soft

@@ -2,25 +2,20 @@
 
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
-from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import structs
 
 from mono_dap.engine.errors import DebugError
 from mono_dap.engine.interface import ForeignFrame, Frame, ManagedFrame
 from mono_dap.engine.soft.engine import SoftEngine
-
-if TYPE_CHECKING:
-    from mono_dap.engine.native.engine import NativeEngine
-
-F = TypeVar("F", ManagedFrame, ForeignFrame, Frame)
+lazy from mono_dap.engine.native.engine import NativeEngine
 
 _UNMANAGED = 1_000_000
 """Added to the number of a thread that the agent does not know."""
 
 
 class Pairing:
-    def __init__(self, soft: SoftEngine, native: "NativeEngine") -> None:
+    def __init__(self, soft: SoftEngine, native: NativeEngine) -> None:
         self._soft = soft
         self._native = native
         self._natives: dict[int, int] = {}
@@ -48,7 +43,7 @@ class Pairing:
             raise DebugError(f"There is no stopped thread {public}.")
         return self._natives[public]
 
-    def inward(self, frame: F) -> F:
+    def inward[F: (ManagedFrame, ForeignFrame, Frame)](self, frame: F) -> F:
         return structs.replace(frame, thread=self.native(frame.thread))
 
     def outward(self, frames: Sequence[Frame], public: int) -> list[Frame]:

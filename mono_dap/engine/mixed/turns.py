@@ -8,7 +8,6 @@ answered. Meanwhile, and for any command that must reach a frozen agent, the age
 import math
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from typing import TYPE_CHECKING, TypeVar
 
 import trio
 
@@ -16,11 +15,7 @@ from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.events import Event, Halt, Remark
 from mono_dap.engine.interface import CodeLocation, Engine
 from mono_dap.engine.soft.engine import SoftEngine
-
-if TYPE_CHECKING:
-    from mono_dap.engine.native.engine import NativeEngine
-
-T = TypeVar("T")
+lazy from mono_dap.engine.native.engine import NativeEngine
 
 _PATIENCE_SECONDS = 2
 _PING_SECONDS = 0.5
@@ -108,7 +103,7 @@ class Turns:
         except RuntimeError:
             raise Disconnected from None
 
-    async def ask_agent(
+    async def ask_agent[T](
         self, ask: Callable[[], Awaitable[T]], undo: Callable[[T], Awaitable[None]] | None = None
     ) -> T:
         """A freeze can catch a collection under way, and the agent is then stuck until the thaw.
@@ -170,7 +165,7 @@ class Turns:
                         await self.thaw(native)
                         return
 
-    async def keep_agent_awake(self, native: "NativeEngine") -> None:
+    async def keep_agent_awake(self, native: NativeEngine) -> None:
         while True:
             await self._change()
             if self._needs_agent:

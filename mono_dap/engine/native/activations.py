@@ -17,7 +17,7 @@ def method_of(reader: Reader, body: Body, context: int | None = None) -> Method 
         return None
     try:
         return reader.classes.method_of(body.method, context)
-    except (BadMemory, SymbolError):
+    except BadMemory, SymbolError:
         return None
 
 

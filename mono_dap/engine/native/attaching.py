@@ -5,7 +5,6 @@ import signal
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, ExitStack, aclosing, asynccontextmanager, suppress
-from typing import TYPE_CHECKING
 
 import trio
 
@@ -17,9 +16,10 @@ from mono_dap.engine.native.runtime.mono import Mono
 from mono_dap.engine.process import Child
 from mono_dap.engine.tasks import background
 from mono_dap.engine.types import TypeSystem
-
-if TYPE_CHECKING:
-    from mono_dap.engine.native.engine import NativeEngine
+lazy from mono_dap.engine.native.engine import NativeEngine
+lazy from mono_dap.engine.native.intervening import AttachedEngine
+lazy from mono_dap.engine.native.observing import ObservingEngine
+lazy from mono_dap.engine.native.runtime.reader import Reader
 
 _DETACH_SECONDS = 5
 
@@ -32,16 +32,12 @@ async def attach(
     debugger_path: str | None,
     search_paths: tuple[str, ...],
     types: TypeSystem | None = None,
-) -> AsyncIterator["NativeEngine"]:
+) -> AsyncIterator[NativeEngine]:
     """Watches a process, and lets go of it on exit.
 
     `types` is another engine's on the same process, whose modules are then shared and not reported, and
     the process runs on entry. Without it the modules are reported, and then a `Paused`.
     """
-    from mono_dap.engine.native.intervening import AttachedEngine
-    from mono_dap.engine.native.observing import ObservingEngine
-    from mono_dap.engine.native.runtime.reader import Reader
-
     async with AsyncExitStack() as stack:
         files = stack.enter_context(ExitStack())
         process = linux.open_process(pid, files)

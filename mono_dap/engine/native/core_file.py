@@ -89,7 +89,7 @@ class CoreFile:
     def executable(self) -> str:
         try:
             return self.file_of(next(m for m in self._mappings if m.start <= self._entry < m.end))
-        except (OSError, StopIteration):
+        except OSError, StopIteration:
             raise self._no_runtime() from None
 
     def symbol(self, name: str) -> int | None:

@@ -13,6 +13,9 @@ from mono_dap.engine.native.runtime.memory import BadMemory
 from mono_dap.engine.native.runtime.mono import Mono
 from mono_dap.engine.native.runtime.reader import Reader
 from mono_dap.engine.native.unwinder import Load, Walked, Walker
+lazy from mono_dap.engine.native import snapshot
+lazy from mono_dap.engine.native.core_file import CoreFile
+lazy from mono_dap.engine.native.crashes import find_crash
 
 
 class ThreadStack(Struct):
@@ -26,8 +29,6 @@ class ThreadStack(Struct):
 
 
 def of_process(pid: int, search_paths: tuple[str, ...], files: ExitStack) -> list[ThreadStack]:
-    from mono_dap.engine.native import snapshot
-
     process = linux.open_process(pid, files)
     reader = Reader(Mono.started(process, process.runtime.machine), search_paths)
 
@@ -52,9 +53,6 @@ def of_process(pid: int, search_paths: tuple[str, ...], files: ExitStack) -> lis
 
 
 def of_core(path: str, search_paths: tuple[str, ...], files: ExitStack) -> list[ThreadStack]:
-    from mono_dap.engine.native.core_file import CoreFile
-    from mono_dap.engine.native.crashes import find_crash
-
     core = CoreFile(path, search_paths, files)
     reader = Reader(Mono.started(core, core.runtime.machine), search_paths)
     dump, load = _Dump(core, reader, [thread.id for thread in core.threads]), reader.memory.pointer

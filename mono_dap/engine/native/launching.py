@@ -14,6 +14,8 @@ from mono_dap.engine.native.backend.interface import Backend, Exited, Stopped
 from mono_dap.engine.native.runtime.mono import MARKER_SYMBOL, Mono
 from mono_dap.engine.process import Preparation, Spawn
 from mono_dap.engine.tasks import background
+lazy from mono_dap.engine.native.engine import NativeEngine
+lazy from mono_dap.engine.native.runtime.reader import Reader
 
 # Together these give every statement an address and every variable a home, and turn inlining off.
 _PREPARATION = Preparation(["--debug=mdb-optimizations"], ["gen-seq-points"], hold=True)
@@ -42,9 +44,6 @@ async def launch(
         stack.callback(kill)
         async with background(_import_meanwhile):
             await backend.attach(pid)
-        from mono_dap.engine.native.engine import NativeEngine
-        from mono_dap.engine.native.runtime.reader import Reader
-
         # Until a SIGCONT the kernel counts the process as stopped, and would stop each new thread too.
         signal_pidfd(handle, signal.SIGCONT)
         binary = await _reach_runtime(backend, pid, files)

@@ -4,16 +4,15 @@ import os
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
+lazy from elftools.common.exceptions import ELFError
+lazy from elftools.elf.elffile import ELFFile
 
 from mono_dap.engine.errors import DebugError, Disconnected
 from mono_dap.engine.native.runtime.memory import BadMemory, Target
 from mono_dap.engine.native.runtime.mono import MARKER_SYMBOL
-
-if TYPE_CHECKING:
-    from elftools.elf.elffile import ELFFile
 
 _STAT_EXIT_CODE = 49
 """Counted from the field after the name."""
@@ -44,7 +43,7 @@ def mappings(pid: int) -> list[Mapping]:
 class Binary:
     """The exported symbols of an ELF file that is mapped from `start`."""
 
-    def __init__(self, elf: "ELFFile", start: int) -> None:
+    def __init__(self, elf: ELFFile, start: int) -> None:
         segments = list(elf.iter_segments("PT_LOAD"))
         self._bias: int = start - (segments[0]["p_vaddr"] - segments[0]["p_offset"])
         self._elf = elf
@@ -97,9 +96,6 @@ def binary_among(
     files: ExitStack,
     seen: set[tuple[str, int]],
 ) -> Binary | None:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
     firsts = {mapping.path: mapping for mapping in reversed(mapped)}
     for path in dict.fromkeys(m.path for m in mapped if m.executable and m.path.startswith("/")):
         first = firsts[path]
@@ -109,7 +105,7 @@ def binary_among(
         with ExitStack() as trial:
             try:
                 binary = Binary(ELFFile(trial.enter_context(open(file_of(first), "rb"))), first.start)
-            except (OSError, ELFError):
+            except OSError, ELFError:
                 continue
             if binary.symbol(symbol) is not None:
                 files.push(trial.pop_all())
@@ -189,7 +185,7 @@ class LiveProcess:
         try:
             with open(f"/proc/{self.pid}/stat", "rb") as file:
                 status = int(file.read().rpartition(b")")[2].split()[_STAT_EXIT_CODE])
-        except (OSError, IndexError):
+        except OSError, IndexError:
             return None
         return 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
 

@@ -68,7 +68,7 @@ class Moves:
             return None
         try:
             has_ended = await walk.advance(stop)
-        except (DebuggerGone, Disconnected):
+        except DebuggerGone, Disconnected:
             raise
         except DebugError:
             has_ended = True  # The debugger cannot read the code or the frame that the step has led to.

@@ -36,7 +36,7 @@ class Step:
         self._watches: dict[Body, _Watch] = {}
 
     @classmethod
-    async def arm(cls, stacks: Stacks, thread: int, depth: StepDepth, images: Collection[int]) -> "Step":
+    async def arm(cls, stacks: Stacks, thread: int, depth: StepDepth, images: Collection[int]) -> Step:
         stack = await stacks.activations(thread)
         step = cls(thread, depth, images, stack)
         managed = [(level, frame.body) for level, frame in enumerate(stack) if frame.body and frame.method]

@@ -32,7 +32,7 @@ async def launch(spawn: Spawn, *, search_paths: tuple[str, ...]) -> AsyncIterato
         try:
             with trio.fail_after(GREETING_SECONDS):
                 await agent.handshake()
-        except (Disconnected, trio.TooSlowError):
+        except Disconnected, trio.TooSlowError:
             raise DebugError(
                 "The runtime did not start Mono's debugger agent. Check runtimeExecutable and runtimeArgs."
             ) from None

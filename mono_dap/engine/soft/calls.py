@@ -24,6 +24,7 @@ from mono_dap.engine.soft.wire import AgentEvent, AgentTooOld, EventKind, RawVal
 from mono_dap.engine.types import Method, Type
 from mono_dap.engine.values import Object, Value
 from mono_dap.symbols import ElementType, MethodDef
+lazy from mono_dap.symbols import il
 
 MAX_CALL_DEPTH = 2000
 _ENTRIES_BETWEEN_LOOKS = 200
@@ -216,8 +217,6 @@ def _overrider(method: Method, this: Value | None) -> Method:
 @lru_cache(maxsize=1024)
 def _may_recurse(start: MethodDef) -> tuple[int, ...]:
     """The methods of the same assembly that a method reaches, and that themselves make calls."""
-    from mono_dap.symbols import il
-
     seen, callers = [start], []
     for method in seen:
         called = [
@@ -233,8 +232,6 @@ def _may_recurse(start: MethodDef) -> tuple[int, ...]:
 
 def _calls_itself_first(method: MethodDef) -> bool:
     """Whether a method without parameters calls itself, on the same object, before it can branch."""
-    from mono_dap.symbols import il
-
     first = [each for each in il.instructions(method) if each.name != "nop"][:2]
     call = first[-1 if not method.is_static else 0]
     on_itself = method.is_static or first[0].name == "ldarg.0"

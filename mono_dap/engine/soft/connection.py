@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import trio
 
@@ -20,7 +20,6 @@ from mono_dap.engine.soft.wire import (
 )
 from mono_dap.engine.traffic import log
 
-T = TypeVar("T")
 _Question = tuple[int, bytes]
 
 # Between these two commands the agent gathers its replies, which saves it a system call for each.
@@ -52,13 +51,13 @@ class AgentError(DebugError):
         self.code = code
 
 
-class Reply(Generic[T]):
+class Reply[T]:
     """A command's answer, to be awaited any number of times, or never."""
 
     __slots__ = ("_arrived", "_connection", "_decode", "_outcome", "done", "id", "on_done", "question")
 
     def __init__(
-        self, connection: "Connection", packet_id: int, question: _Question, decode: Callable[[Reader], T]
+        self, connection: Connection, packet_id: int, question: _Question, decode: Callable[[Reader], T]
     ) -> None:
         self.id = packet_id
         self.question = question
@@ -131,7 +130,7 @@ class Connection:
             raise ProtocolError(f"it greeted us with {received[:20]!r}")
         self._outbox.write(HANDSHAKE)
 
-    def send(self, command: int, body: bytes, decode: Callable[[Reader], T]) -> Reply[T]:
+    def send[T](self, command: int, body: bytes, decode: Callable[[Reader], T]) -> Reply[T]:
         if self._kept and (kept := self._kept.pop((command, body), None)):
             return kept
         self._last_id = self._last_id % 0x7FFFFFFF + 1
@@ -144,7 +143,7 @@ class Connection:
             log.note("agent ->", lambda: f"#{reply.id} command {command >> 8},{command & 255} {body.hex()}")
         return reply
 
-    def send_change(self, command: int, body: bytes, decode: Callable[[Reader], T]) -> Reply[T]:
+    def send_change[T](self, command: int, body: bytes, decode: Callable[[Reader], T]) -> Reply[T]:
         """For a command that changes a value or lets code run."""
         self.drop_kept()
         return self.send(command, body, decode)

@@ -91,7 +91,7 @@ class SoftEngine(SoftData):
             try:
                 if event := await self._translate(report):
                     return event
-            except (Disconnected, AgentError):
+            except Disconnected, AgentError:
                 pass  # What the event is about has gone meanwhile.
             if report.suspends:
                 await self.resume()

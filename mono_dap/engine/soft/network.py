@@ -40,7 +40,7 @@ async def connect(host: str, port: int, seconds: float | None) -> AsyncIterator[
         with trio.move_on_at(deadline):
             try:
                 stream = await trio.open_tcp_stream(host, port)
-            except (socket.gaierror, UnicodeError):
+            except socket.gaierror, UnicodeError:
                 raise DebugError(f"Cannot find the host of {place}: correct address.") from None
             except OSError:
                 reason = "nothing listens there"

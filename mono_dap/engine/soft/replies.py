@@ -10,7 +10,7 @@ class ModuleInfo(Struct):
     mvid: str
 
     @classmethod
-    def read(cls, reader: Reader) -> "ModuleInfo":
+    def read(cls, reader: Reader) -> ModuleInfo:
         _file_name, _scope_name, path, mvid = (reader.text() for _ in range(4))
         return cls(path, mvid.lower())
 
@@ -34,7 +34,7 @@ class TypeInfo(Struct):
         return not self.element and self.token >> 24 != 0x02
 
     @classmethod
-    def read(cls, reader: Reader) -> "TypeInfo":
+    def read(cls, reader: Reader) -> TypeInfo:
         _namespace, name, full_name = (reader.text() for _ in range(3))
         assembly, _module, base, element, token = (reader.int32() for _ in range(5))
         rank, _attributes, flags = reader.byte(), reader.int32(), reader.byte()
@@ -58,7 +58,7 @@ class MethodInfo(Struct):
     arguments: list[int]
 
     @classmethod
-    def read(cls, reader: Reader) -> "MethodInfo":
+    def read(cls, reader: Reader) -> MethodInfo:
         _flags, _implementation_flags, token = (reader.int32() for _ in range(3))
         _generic_flags, _generic_definition = reader.byte(), reader.int32()
         return cls(token, reader.ids())
@@ -90,7 +90,7 @@ class CallOutcome(Struct):
     """The exception; or the result, then `this` and the arguments if they were asked for."""
 
     @classmethod
-    def read(cls, reader: Reader, features: Features) -> "CallOutcome":
+    def read(cls, reader: Reader, features: Features) -> CallOutcome:
         flags = reader.byte()
         values = reader.values(1 + bool(flags & 2), features)
         return cls(not flags, values + reader.values(reader.int32() if flags & 4 else 0, features))

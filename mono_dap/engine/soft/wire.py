@@ -62,7 +62,7 @@ class Features(Struct, frozen=True):
     """It takes a value of an enum that is nested in a generic type, and does not abort the program."""
 
     @classmethod
-    def of(cls, major: int, minor: int) -> "Features":
+    def of(cls, major: int, minor: int) -> Features:
         if major != 2 or minor < OLDEST_MINOR_VERSION:
             raise DebugError(
                 f"The runtime's debugger protocol is {major}.{minor}, but 2.{OLDEST_MINOR_VERSION} or a "
@@ -237,7 +237,7 @@ class Reader:
                     self._position += layout.size
                 else:
                     values.append((tag, self._other_value(tag, features, depth)))
-        except (IndexError, struct.error):
+        except IndexError, struct.error:
             raise ProtocolError("a value is cut short") from None
         return values
 

@@ -98,7 +98,7 @@ class Conversation(ABC):
                     log.note_heard(self._debugger, text.rstrip)
                     try:
                         self._dispatch(text)
-                    except (ValueError, LookupError, TypeError, RecursionError):
+                    except ValueError, LookupError, TypeError, RecursionError:
                         problem = f"it sent a record that cannot be read, {text[:80]!r}"
                         raise Failure(self._debugger, problem) from None
 

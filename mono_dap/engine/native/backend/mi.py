@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+lazy from pygdbmi.gdbmiparser import parse_response
+
 from mono_dap.engine.native.backend.conversation import Conversation, Failure, Pending
 from mono_dap.engine.process import Child
 
@@ -33,8 +35,6 @@ def quote(text: str) -> str:
 
 def parse(line: str) -> tuple[str, Payload]:
     """The class and the results of a result or an asynchronous record."""
-    from pygdbmi.gdbmiparser import parse_response
-
     with suppress(ValueError):
         if _is_well_formed(line):
             record = parse_response(line)

@@ -122,8 +122,7 @@ class Entry:
         self.abbreviation = self._code + bytes((_TAGS[tag], has_children)) + b"".join(pairs) + b"\0\0"
 
     def __call__(self, *values: object) -> bytes:
-        assert len(values) == len(self._encoders)
-        return self._code + b"".join(map(call, self._encoders, values))
+        return self._code + b"".join(map(call, self._encoders, values, strict=True))
 
 
 _ENTRIES: list[Entry] = []

@@ -96,7 +96,7 @@ def _describe(reader: Reader, body: Body, types: Types) -> tuple[Module, Subprog
             return method.module, subprograms.describe(body, method, types)
     except Disconnected:
         raise
-    except (DebugError, SymbolError):
+    except DebugError, SymbolError:
         pass  # It still has a name, and can be unwound.
     return None
 

@@ -55,7 +55,7 @@ class Types:
         if (found := self._described.get(type)) is None:
             try:
                 found = self._variable(type)
-            except (BadMemory, SymbolError):
+            except BadMemory, SymbolError:
                 found = self._incomplete(type)
             self._described[type] = found
         return found
@@ -65,7 +65,7 @@ class Types:
             end, type = self._pointers.pop()
             try:
                 target = self._target(type)
-            except (BadMemory, SymbolError):
+            except BadMemory, SymbolError:
                 target = self._incomplete(type).offset
             self._entries[end - 4 : end] = dw.U32(target)
         return dw.unit(bytes(self._entries))

@@ -28,7 +28,7 @@ class RuntimeMethod(Struct, frozen=True):
     is_generic: bool
 
     @classmethod
-    def read(cls, memory: Memory, address: int) -> "RuntimeMethod":
+    def read(cls, memory: Memory, address: int) -> RuntimeMethod:
         header = layout.Method.HEADER
         attributes, token, klass, kind, bits = header.unpack(memory.read(address, header.size))
         return cls(

@@ -153,7 +153,7 @@ class Classes:
                 return self._parameter(data, depth)
         try:
             return system.primitive(ElementType(code))
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise BadMemory(address) from None
 
     def _named(self, klass: int, arguments: list[Type]) -> Type:

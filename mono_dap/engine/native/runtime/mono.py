@@ -36,7 +36,7 @@ class Mono:
         self._domain_count = self.variable("mono_domain_get_by_id", amd64.LOAD_GLOBAL_UINT16)
 
     @classmethod
-    def started(cls, target: Target, machine: int) -> "Mono":
+    def started(cls, target: Target, machine: int) -> Mono:
         """The runtime of a process that we did not watch starting."""
         mono = cls(target, machine)
         if not mono.images():

@@ -32,7 +32,7 @@ class _Cursor(MemoryCursor):
 class PrecompiledBody(Body):
     """`method` is None for a wrapper or an instantiation that the runtime has never named."""
 
-    def __init__(self, mono: Mono, module: "_Module", index: int, start: int, size: int) -> None:
+    def __init__(self, mono: Mono, module: _Module, index: int, start: int, size: int) -> None:
         cursor = self._cursor = _Cursor(mono.memory, module.description(index))
         self._parts = parts = cursor.value()
         if parts & AotMethod.FROM_LLVM:
