@@ -4,13 +4,16 @@ pytest loads this module into every run in an environment that has mono-dap. So 
 harness, imports that only for a test that asks for it, and uses nothing that an old pytest lacks.
 """
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-lazy from mono_dap.harness import MONO_DAP, Session
+if TYPE_CHECKING:
+    from mono_dap.harness import Session
 
 _REPORTED_MESSAGES = 200
 
@@ -27,6 +30,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def dap_adapter(pytestconfig: pytest.Config) -> Sequence[str]:
     """The command that starts the debug adapter. Override or parametrize it to choose one in code."""
+    from mono_dap.harness import MONO_DAP
+
     command = pytestconfig.getoption("mono_dap_adapter") or pytestconfig.getini("mono_dap_adapter")
     return shlex.split(command) or MONO_DAP
 
@@ -34,6 +39,8 @@ def dap_adapter(pytestconfig: pytest.Config) -> Sequence[str]:
 @pytest.fixture
 def dap_session(request: pytest.FixtureRequest, dap_adapter: Sequence[str]) -> Iterator[Session]:
     """A Session with an adapter of its own. If the test fails, its report shows the DAP messages."""
+    from mono_dap.harness import Session
+
     with Session.spawn(dap_adapter) as session:
         _open_sessions[request.node.nodeid] = session
         yield session
