@@ -1,4 +1,4 @@
-"""Two ways to run something that trio lacks."""
+"""Ways to run something that trio lacks."""
 
 import types
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator
@@ -22,6 +22,20 @@ def noting_wait[T](work: Awaitable[T], on_wait: Callable[[], None]) -> Generator
     except StopIteration as end:
         result: T = end.value
         return result
+
+
+@asynccontextmanager
+async def taking(lock: trio.Lock) -> AsyncIterator[None]:
+    """Like the lock itself, but lets no other task run first if it is free."""
+    await trio.lowlevel.checkpoint_if_cancelled()
+    if lock.locked():
+        await lock.acquire()
+    else:
+        lock.acquire_nowait()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @asynccontextmanager

@@ -21,6 +21,7 @@ from mono_dap.engine.soft.encoding import Encoder
 from mono_dap.engine.soft.mirrors import Mirrors
 from mono_dap.engine.soft.replies import CallOutcome
 from mono_dap.engine.soft.wire import AgentEvent, AgentTooOld, EventKind, RawValue, Tag
+from mono_dap.engine.tasks import taking
 from mono_dap.engine.types import Method, Type
 from mono_dap.engine.values import Object, Value
 from mono_dap.symbols import ElementType, MethodDef
@@ -84,7 +85,7 @@ class Calls:
             await self._encoder.raw(value, of, domain) for value, of in zip(arguments, declared, strict=True)
         ]
         watched = await self._methods_to_watch(_overrider(method, this) if virtual else method)
-        async with self._one_at_a_time:
+        async with taking(self._one_at_a_time):
             self._depth_before = depth
             outcome = await self._run(
                 thread, method_id, raw_this, raws, watched, virtual and this is not None, outputs
@@ -137,16 +138,21 @@ class Calls:
                         ) from None
                     raise
                 finally:
-                    with trio.move_on_after(_ABORT_SECONDS, shield=True):
-                        while not reply.done:  # An abort is ignored until the call has begun.
-                            self._abort()
-                            with trio.move_on_after(0.01):
-                                await reply.outcome()
+                    if not reply.done:
+                        await self._take_back(reply)
         finally:
-            with trio.move_on_after(_ABORT_SECONDS, shield=True):
-                await self._clear_watches()
-                if self._halted:
-                    await agent.frames(thread)  # A halt inside the call has renumbered them.
+            if self._watches or self._halted:
+                with trio.move_on_after(_ABORT_SECONDS, shield=True):
+                    await self._clear_watches()
+                    if self._halted:
+                        await agent.frames(thread)  # A halt inside the call has renumbered them.
+
+    async def _take_back(self, reply: Reply[CallOutcome]) -> None:
+        with trio.move_on_after(_ABORT_SECONDS, shield=True):
+            while not reply.done:  # An abort is ignored until the call has begun.
+                self._abort()
+                with trio.move_on_after(0.01):
+                    await reply.outcome()
 
     async def _stand_by(self, reply: Reply[CallOutcome]) -> None:
         async with trio.open_nursery() as nursery:
