@@ -7,7 +7,7 @@ from mono_dap.csharp import linq, reflection, storage, tree
 from mono_dap.csharp.assignments import is_variable, setter_of
 from mono_dap.csharp.data import Closure, default, integer, string, unwrapped, wrapped
 from mono_dap.csharp.errors import null_reference
-from mono_dap.csharp.place import Home, real_field
+from mono_dap.csharp.place import Home, is_private, real_field
 from mono_dap.csharp.runtime import Runtime, usable
 from mono_dap.csharp.shortcuts import position_in, returned_field, shortcut, stored_field
 from mono_dap.engine.errors import DebugError
@@ -59,10 +59,15 @@ class Interpreter:
         return usable(node.value)
 
     async def _variable(self, node: tree.Variable) -> Value:
-        if self._read_after_calls != self._runtime.calls:
+        if self._read_after_calls != self._runtime.calls and not self._is_unchanged(node.home):
             self._read_after_calls = self._runtime.calls
             self._variables = dict(zip(self._homes, await self._read(self._homes), strict=True))
         return usable(self._variables[node.home])
+
+    def _is_unchanged(self, home: Home) -> bool:
+        runtime = self._runtime
+        was_read = self._is_in_frame and self._read_after_calls >= 0
+        return was_read and not runtime.has_assigned and is_private(runtime.frame.method, home)
 
     async def _last_exception(self, node: tree.LastException) -> Value:
         assert self._exception is not None

@@ -1,12 +1,17 @@
 """What an expression can see from the point where it is evaluated."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
-from mono_dap.engine.interface import Slot
+from mono_dap.engine.interface import Slot, SlotKind
 from mono_dap.engine.modules import Module
-from mono_dap.engine.types import Field, Type
+from mono_dap.engine.types import Field, Method, Type
 from mono_dap.engine.values import Value
-from mono_dap.symbols import Attribute, Import
+from mono_dap.symbols import Attribute, ElementType, Import
+
+_LDARGA, _LDLOCA = (b"\x0f", b"\xfe\x0a"), (b"\x12", b"\xfe\x0d")
+"""The short and the long form."""
 
 
 class Home(Struct, frozen=True):
@@ -41,6 +46,27 @@ class Place(Struct, frozen=True, eq=False):
 def tuple_names(attributes: tuple[Attribute, ...]) -> tuple[str | None, ...]:
     name = "System.Runtime.CompilerServices.TupleElementNamesAttribute"
     return next((tuple(each.arguments[0]) for each in attributes if each.name == name), ())
+
+
+@lru_cache(maxsize=1024)
+def is_private(method: Method, home: Home) -> bool:
+    """Whether no other method can change a variable: it is in the frame, and its address is never taken."""
+    slot, definition = home.slot, method.definition
+    if home.path or definition.body is None:
+        return False
+    if slot.kind is SlotKind.LOCAL:
+        (short, long), number, of = _LDLOCA, slot.index, method.local_type(slot.index)
+    elif slot.kind is SlotKind.ARGUMENT:
+        (short, long), number, of = (
+            _LDARGA,
+            slot.index + (not definition.is_static),
+            method.parameter_type(slot.index),
+        )
+    else:
+        return not method.owner.is_value_type
+    # Bytes that only look like the instruction cost no more than a second read.
+    index, il = number.to_bytes(2, "little"), definition.body.il
+    return of.code != ElementType.BYREF and short + index[:1] not in il and long + index not in il
 
 
 def real_field(real: Type, field: Field) -> Field | None:

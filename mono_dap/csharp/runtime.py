@@ -36,6 +36,7 @@ class Runtime:
         self.frame = frame
         self.calls = 0
         """How many calls have run, each of which may have changed any variable."""
+        self.has_assigned = False
         self.batches = Batches(engine)
         self.enumerators: list[Value] = []
         """The debuggee's enumerators that we have begun and not disposed of."""

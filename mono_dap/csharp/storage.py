@@ -139,4 +139,5 @@ class InArray(Struct):
 
 async def _stored(where: InSlot | InObject | InStatic | InArray, value: Value) -> Value:
     where.runtime.calls += 1
+    where.runtime.has_assigned = True
     return wrapped(await where.runtime.real(value, where.type, "An assignment"), where.type)

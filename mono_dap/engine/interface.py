@@ -10,7 +10,7 @@ An engine is opened by an async context manager. On entry the process is on its 
 
 import os
 from collections.abc import Collection, Sequence
-from enum import Enum
+from enum import Enum, StrEnum
 from typing import Protocol
 
 from msgspec import Struct
@@ -79,7 +79,7 @@ def has_source(path: str | None) -> bool:
     return path is not None and os.path.isfile(path)
 
 
-class SlotKind(Enum):
+class SlotKind(StrEnum):
     THIS = "this"
     ARGUMENT = "argument"
     LOCAL = "local"

@@ -197,3 +197,11 @@ def test_a_hoisted_local_can_be_assigned(debug):
     check(session, "hoisted += 4 → " + ("!async method" if is_refused else "5"))
     assert session.finish() == 0
     assert f"hoisted {1 if is_refused else 5}" in session.output
+
+
+@only(engine="soft")
+def test_a_variable_is_read_again_if_a_call_may_have_changed_it(debug):
+    stop = debug("Aliases.cs", flags=["-unsafe"]).run_to("stop")
+    for name in ("local", "argument", "reference", "captured"):
+        assert stop.evaluate(f"-{name} + Change() + plain + {name}").value == "2", name
+    assert stop.evaluate("-plain + Change() + (plain = 5) * 0 + Change() + plain").value == "4"

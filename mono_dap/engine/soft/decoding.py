@@ -46,10 +46,15 @@ class Decoder:
 
     async def values(self, raws: Sequence[RawValue], declared: Iterable[Type]) -> list[Value]:
         """At most two round trips for any number of values, once their types have been seen."""
-        agent = self._agent
         references: dict[int, int] = {}
         type_ids: set[int] = set()
         _gather(raws, references, type_ids)
+        texts = await self._complete(references, type_ids) if references or type_ids else {}
+        return [self._build(raw, each, texts) for raw, each in zip(raws, declared, strict=False)]
+
+    async def _complete(self, references: dict[int, int], type_ids: set[int]) -> dict[int, str]:
+        """Learns types and sizes, and gives the start of each string."""
+        agent = self._agent
         asked: list[Reply[Any]] = []
         for handle, tag in references.items():
             if tag == Tag.STRING:
@@ -71,7 +76,7 @@ class Decoder:
         for handle, prefix in prefixes.items():
             if not isinstance(units := await prefix.outcome(), AgentError):
                 texts[handle] = units_to_text(units, "be")
-        return [self._build(raw, each, texts) for raw, each in zip(raws, declared, strict=False)]
+        return texts
 
     def ask_prefix(self, string: int) -> Reply[bytes]:
         return self._agent.string_units(string, 0, min(self._agent.string_lengths[string], STRING_PREFIX))
