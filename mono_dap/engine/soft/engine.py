@@ -48,11 +48,8 @@ class SoftEngine(SoftData):
         self._hits = Hits(agent, self._mirrors, self._threads, self._stacks, self._report.send_nowait)
         self._throws = ThrowRequests(agent, self.types, self._modules)
         self._neighbours = self._modules.neighbours
-        self._after_resume = (
-            ShutdownWatch(agent, self._threads),
-            Spinner(agent, self._threads),
-            self._neighbours,
-        )
+        self._spinner = Spinner(agent, self._threads)
+        self._after_resume = ShutdownWatch(agent, self._threads), self._spinner, self._neighbours
         self._exit_code: int | None = None
         self._announced: set[Module] = set()
         self._step: Reply[int] | None = None
@@ -98,6 +95,8 @@ class SoftEngine(SoftData):
 
     async def _translate(self, report: EventSet) -> Event | None:
         event = report.events[0]
+        if report.suspends:
+            self._spinner.note_halt()
         if report.suspends and self._agent.is_calling(event.thread):
             await self._calls.note_halt(report.events)
             if event.kind != EventKind.ASSEMBLY_LOAD:

@@ -2,9 +2,11 @@
 
 To halt, the runtime hands over to each thread and back, four times. Most of that time goes into waking an
 idle core. While we keep one of two cores busy, always the same, the kernel gathers the threads on the other
-and does it all there, which is several times faster.
+and does it all there, which is several times faster. A kernel that needs no such help is slowed by it, so the
+first halts are timed without.
 """
 
+import math
 import os
 import time
 from contextlib import suppress
@@ -17,6 +19,9 @@ from mono_dap.engine.soft.threads import Threads
 _MANY_THREADS = 20
 _SECONDS_PER_THREAD = 0.0003
 """Above what a halt takes without us. If it has not come by then, none is imminent."""
+_QUICK_SECONDS_PER_THREAD = 0.000065
+"""Between what a halt takes on Linux 7.3, which needs no help, and on 6.18."""
+_TRIALS = 4
 _TURN_SECONDS = 0.0001
 """How long our other tasks wait at a time."""
 
@@ -26,10 +31,21 @@ class Spinner:
         self._agent = agent
         self._threads = threads
         self._idle = trio.lowlevel.ParkingLot()
+        self._resumed = -math.inf
+        self._trials: list[float] = []
 
     def note_resume(self) -> None:
-        if self._threads.count >= _MANY_THREADS and len(os.sched_getaffinity(0)) == 2:
+        if self._threads.count < _MANY_THREADS or self._agent.holds or len(os.sched_getaffinity(0)) != 2:
+            return
+        if len(self._trials) < _TRIALS:
+            self._resumed = time.monotonic()
+        elif min(self._trials) > _QUICK_SECONDS_PER_THREAD:
             self._idle.unpark_all()
+
+    def note_halt(self) -> None:
+        seconds, self._resumed = time.monotonic() - self._resumed, -math.inf
+        if seconds < self._threads.count * _SECONDS_PER_THREAD:
+            self._trials.append(seconds / self._threads.count)
 
     async def run(self) -> None:
         while True:
