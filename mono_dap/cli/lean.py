@@ -7,8 +7,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
-lazy from mono_dap.dap.serve import serve
-
 _UNUSED = (
     *("ssl", "idna", "ipaddress", "hmac", "base64", "binascii", "locale", "unicodedata"),
     *("pdb", "traceback", "dataclasses", "pickle", "tempfile", "bz2", "lzma", "zlib", "compression.zstd"),
@@ -32,7 +30,8 @@ def import_server() -> Callable[[int | None], int]:
         sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
     sys.modules.setdefault("typing_extensions", None)  # type: ignore[arg-type]  # msgspec merely prefers it.
     gc.disable()  # Nearly all that is imported stays in use, so collections would only take time.
-    imported = serve
+    from mono_dap.dap.serve import serve
+
     gc.freeze()
     gc.enable()
-    return imported
+    return serve

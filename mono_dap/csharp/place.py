@@ -54,16 +54,13 @@ def is_private(method: Method, home: Home) -> bool:
     slot, definition = home.slot, method.definition
     if home.path or definition.body is None:
         return False
+    of = slot.type_in(method)
+    if slot.kind is SlotKind.THIS:
+        return not of.is_value_type
     if slot.kind is SlotKind.LOCAL:
-        (short, long), number, of = _LDLOCA, slot.index, method.local_type(slot.index)
-    elif slot.kind is SlotKind.ARGUMENT:
-        (short, long), number, of = (
-            _LDARGA,
-            slot.index + (not definition.is_static),
-            method.parameter_type(slot.index),
-        )
+        (short, long), number = _LDLOCA, slot.index
     else:
-        return not method.owner.is_value_type
+        (short, long), number = _LDARGA, slot.index + (not definition.is_static)
     # Bytes that only look like the instruction cost no more than a second read.
     index, il = number.to_bytes(2, "little"), definition.body.il
     return of.code != ElementType.BYREF and short + index[:1] not in il and long + index not in il

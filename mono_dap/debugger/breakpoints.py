@@ -22,7 +22,6 @@ from mono_dap.engine.interface import CodeLocation, Engine, ManagedFrame
 from mono_dap.engine.machine import FunctionSpot, Placed, SourceSpot, Spot
 from mono_dap.engine.modules import Module
 from mono_dap.symbols import SequencePoint, SymbolError
-lazy from mono_dap.debugger import functions
 lazy from mono_dap.debugger.functions import FunctionName
 
 _C_NAME = re.compile(r"\w+(::~?\w+)*")
@@ -90,7 +89,7 @@ class Breakpoint:
             else:
                 self.spot = spec.spot
             if group is Group.FUNCTIONS:
-                self.function = functions.FunctionName.parse(spec.function)
+                self.function = FunctionName.parse(spec.function)
             self.trigger = Trigger(spec.condition, spec.hit_condition, spec.log_message)
         except DebugError as error:
             self.refusal = str(error)

@@ -91,6 +91,12 @@ class Slot(Struct, frozen=True):
     kind: SlotKind
     index: int = 0
 
+    def type_in(self, method: Method) -> Type:
+        """Its declared type. That of a struct's `this` is the struct."""
+        if self.kind is SlotKind.THIS:
+            return method.owner
+        return (method.parameter_type if self.kind is SlotKind.ARGUMENT else method.local_type)(self.index)
+
 
 class StepDepth(Enum):
     INTO = "into"

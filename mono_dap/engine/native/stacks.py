@@ -332,11 +332,9 @@ def _home_of(body: Body, slot: Slot) -> Home | None:
 
 
 def _type_of(method: Method, slot: Slot) -> Type:
-    if slot.kind is SlotKind.THIS:
-        return method.owner.system.reference(method.owner) if method.owner.is_value_type else method.owner
-    return (
-        method.parameter_type(slot.index) if slot.kind is SlotKind.ARGUMENT else method.local_type(slot.index)
-    )
+    declared = slot.type_in(method)
+    is_reference = slot.kind is SlotKind.THIS and declared.is_value_type
+    return declared.system.reference(declared) if is_reference else declared
 
 
 def _unavailable(type: Type, reason: str) -> Unavailable:

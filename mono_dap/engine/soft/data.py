@@ -68,7 +68,7 @@ class SoftData:
 
     async def read_slots(self, frame: ManagedFrame, slots: Sequence[Slot]) -> list[Value]:
         thread = await self._threads.held_object(frame.thread)
-        declared = [_slot_type(frame.method, slot) for slot in slots]
+        declared = [slot.type_in(frame.method) for slot in slots]
         positions = await self._positions(frame, slots, declared)
         numbered = [position for position in positions if isinstance(position, int)]
         types = [
@@ -216,7 +216,7 @@ class SoftData:
         (old,) = await self.read_slots(frame, [slot])
         if isinstance(old, Unavailable):
             raise DebugError(old.reason)
-        declared = _slot_type(frame.method, slot)
+        declared = slot.type_in(frame.method)
         (position,) = await self._positions(frame, [slot], [declared])
         if position is None and not declared.is_value_type:
             raise DebugError("'this' cannot be assigned in a class.")
@@ -325,14 +325,6 @@ class SoftData:
 def _scopes_at(frame: ManagedFrame) -> list[bool]:
     symbols = frame.method.symbols
     return [scope.start <= frame.il_offset < scope.end for scope in symbols.scopes] if symbols else []
-
-
-def _slot_type(method: Method, slot: Slot) -> Type:
-    if slot.kind is SlotKind.THIS:
-        return method.owner
-    return (
-        method.parameter_type(slot.index) if slot.kind is SlotKind.ARGUMENT else method.local_type(slot.index)
-    )
 
 
 def _match_locals(method: Method, listed: list[LocalInfo]) -> dict[int, int]:
